@@ -1,13 +1,11 @@
 """DataFrames as the numbers of a table, by the same rules as files."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from parens.data.errors import InputError
 from parens.data.phrases import listed, shown
-from parens.data.reading.cells import MOST_LEVELS, Cells, declared_by, side_by_side
+from parens.data.reading.cells import MOST_LEVELS, Cells, declared_by
 from parens.data.reading.names import match, repeated
 from parens.data.reading.notation import Notation
 from parens.data.record import Array
@@ -23,41 +21,71 @@ def encode_frame(frame: pd.DataFrame) -> tuple[Array, tuple[Column, ...]]:
     names = [name or f"x{index + 1}" for index, name in enumerate(_names(frame))]
     if twice := repeated(names):
         raise InputError(f"The DataFrame has several columns named {listed(twice)}. Rename them.")
-    columns, arrays = [], []
-    for name, (_, values) in zip(names, frame.items(), strict=True):
+    X, others = _plain_numbers(frame, True)
+    columns = list(map(Column, names))
+    for index in others:
+        name, values = names[index], frame.iloc[:, index]
         cells, declared = _cells(name, values), declared_by(name, values)
-        column = declared or cells.column()
+        column = columns[index] = declared or cells.column()
         if declared is None and len(column.levels) > MOST_LEVELS:
             raise InputError(
                 f"Column {shown(name)} holds {len(column.levels):,} different texts, like ids or "
                 "free text. Drop it, or make it a category."
             )
-        columns.append(column)
-        arrays.append(_encoded(cells, column))
-    return side_by_side(arrays, len(frame)), tuple(columns)
+        X[:, index] = _encoded(cells, column)
+    return X, tuple(columns)
 
 
-def encode_like(frame: pd.DataFrame, columns: Sequence[Column]) -> Array:
-    """New rows coded by these columns, which are found by name, or in order if it has no names."""
-    schema = Schema(tuple(columns), (), "", layout=tuple(column.name for column in columns))
+def encode_like(frame: pd.DataFrame, schema: Schema) -> Array:
+    """New rows coded like the schema's, whose columns are found by name, or else in order."""
+    if frame.columns.tolist() != schema.names:
+        frame = frame.iloc[:, _places(frame, schema)]
+    return encode_in_order(frame, schema)
+
+
+def encode_in_order(frame: pd.DataFrame, schema: Schema) -> Array:
+    """New rows that have just the schema's columns, in its order."""
+    X, others = _plain_numbers(frame, schema.is_plain)
+    for index in others:
+        column = schema.columns[index]
+        X[:, index] = _encoded(_cells(column.name, frame.iloc[:, index], column.missing), column)
+    return X
+
+
+def _places(frame: pd.DataFrame, schema: Schema) -> list[int]:
     names = _names(frame)
     if frame.columns.dtype.kind == "i":  # the labels are names, or the positions in a file
         readings = [list(map(str, frame.columns)), [f"x{label + 1}" for label in frame.columns]]
-        names = next((each for each in readings if {*schema.layout} <= {*each}), names)
-    places = match(schema, names, "The DataFrame")[0]
-    series = [values for _, values in frame.items()]
-    arrays = [
-        _encoded(_cells(column.name, series[places[column.name]], column.missing), column)
-        for column in schema.columns
-    ]
-    return side_by_side(arrays, len(frame))
+        names = next((each for each in readings if {*schema.names} <= {*each}), names)
+    features = Schema(schema.columns, (), "", layout=tuple(schema.names))
+    places = match(features, names, "The DataFrame")[0]
+    return [places[name] for name in schema.names]
+
+
+def _plain_numbers(frame: pd.DataFrame, wanted: Array | bool) -> tuple[Array, list[int]]:
+    """An X with the `wanted` columns that need no coding, and the columns still to fill in.
+
+    They are taken all at once, since pandas is slow to hand out one column.
+    """
+    dtypes = frame.dtypes.tolist()
+    is_plain = np.array([isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes], bool)
+    is_plain &= wanted
+    if is_plain.all():
+        X = numbers = np.array(frame.to_numpy(), float, order="C")
+    else:
+        X = np.empty(frame.shape)
+        X[:, is_plain] = numbers = frame.take(is_plain.nonzero()[0], axis=1).to_numpy(float)
+    if (infinite := np.isinf(numbers)).any():  # coding them gives the message
+        is_plain[is_plain] = ~infinite.any(axis=0)
+    return X, np.flatnonzero(~is_plain).tolist()
 
 
 def _names(frame: pd.DataFrame) -> list[str]:
     """The labels 0, 1, 2, ... that pandas gives by default are no names."""
-    if list(frame.columns) == list(range(frame.shape[1])):
-        return [""] * frame.shape[1]
-    return [Notation().text(name) for name in frame.columns]
+    labels = frame.columns.tolist()
+    if labels == list(range(len(labels))):
+        return [""] * len(labels)
+    return list(map(Notation().text, labels))
 
 
 def _cells(name: str, values: pd.Series, missing: tuple[str, ...] = ()) -> Cells:

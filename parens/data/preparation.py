@@ -1,6 +1,7 @@
 """Per-fold preparation: everything here is learnt from the training rows alone."""
 
 from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Preparation(Record):
         with np.errstate(over="ignore"):
             queries -= self.centre
             queries /= self.scale
-        if self.ordinal.any():
+        if np.count_nonzero(self.ordinal):
             # An unseen level has no place in the order.
             queries[(queries == UNSEEN) & self.ordinal] = np.nan
         return queries.clip(-FARTHEST, FARTHEST, out=queries)
@@ -55,11 +56,10 @@ def prepare(
     rows = stream.child(Use.ROW_KEYS).generator().permutation(rows)
     weights = np.ones(len(rows)) if table.weights is None else _as_copies(table.weights[rows])
     classes, y = _classes_in_tie_order(table.y[rows], weights, table.n_classes)
-    keys = np.argsort(y, kind="stable")
+    keys = y.argsort(kind="stable")
     rows, weights = rows[keys], weights[keys]
 
-    n_levels = np.array([len(column.levels) for column in table.schema.columns])
-    ordinal = np.array([column.kind == "ordinal" for column in table.schema.columns])
+    n_levels = table.schema.n_levels
     X, columns, centres, scale = _standardise(table.X.take(rows, axis=0), weights, n_levels > 0)
     train = Train(
         X=X,
@@ -72,7 +72,7 @@ def prepare(
         if table.priors is None
         else table.priors[classes] / table.priors[classes].sum(),
         n_levels=n_levels[columns],
-        ordinal=ordinal[columns],
+        ordinal=table.schema.ordinal[columns],
         scale=scale,
         columns=columns,
         level_shares=_level_shares(X, weights, n_levels[columns]),
@@ -101,10 +101,10 @@ def _classes_in_tie_order(y: Array, weights: Array, n_classes: int) -> tuple[Arr
 
 
 def _level_shares(X: Array, weights: Array, n_levels: Array) -> Array | None:
-    if not n_levels.any():
+    if not len(discrete := n_levels.nonzero()[0]):
         return None
     shares = np.zeros((len(n_levels), n_levels.max()))
-    for feature in np.flatnonzero(n_levels):
+    for feature in discrete:
         codes = np.fmax(X[:, feature] + 1, 0).astype(np.intp)  # gaps fall in bin 0
         totals = np.bincount(codes, weights, shares.shape[1] + 1)[1:]
         shares[feature] = totals / totals.sum()
@@ -125,37 +125,42 @@ def _standardise(X: Array, weights: Array, discrete: Array) -> tuple[Array, Arra
 
     Returns the new X, the columns kept, every column's centre, and the scales of those kept.
     """
-    low, high = _down_columns(np.fmin, X) / 2, _down_columns(np.fmax, X) / 2
-    centres = np.where(np.isnan(low), 0.0, low + high)
-    # Values that differ only in their last bits, like 0.1 + 0.2 and 0.3, are equal.
-    columns = np.flatnonzero(high - low > 2 * np.spacing(np.fmax(-low, high)))
+    centres, sd = _moments(X, weights)
+    columns = sd.nonzero()[0]
     if not len(columns):
         # Learners need a column. This one says nothing, so they answer with the priors.
         return np.zeros((len(X), 1)), np.zeros(1, np.intp), centres, np.full(1, np.inf)
     if len(columns) < X.shape[1]:
-        X, low, high, discrete = (
-            X.take(columns, axis=1),
-            low[columns],
-            high[columns],
-            discrete[columns],
-        )
-
-    # Moments are taken within [-1, 1], where no offset cancels digits and no square overflows.
-    middle, half_range = high + low, high - low
-    unit = X - middle
-    unit /= half_range
-    total = weights.sum()
-    mean = weights @ unit / total
-    if np.isnan(mean).any():
-        gaps = np.isnan(unit)
-        unit[gaps] = 0
-        total = np.einsum("i,ij->j", weights, ~gaps)
-        mean = weights @ unit / total
-        np.copyto(unit, mean, where=gaps)
-    unit -= mean
-    sd = np.sqrt(weights @ np.square(unit, out=unit) / total)
-    centres[columns] = centre = np.where(discrete, 0.0, middle + mean * half_range)
-    scale = np.where(discrete, 1.0, sd * half_range)
-    X -= centre
+        X = X.take(columns, axis=1)
+    coded = columns[discrete[columns]]
+    centres[coded], sd[coded] = 0.0, 1.0
+    scale = sd[columns]
+    X -= centres[columns]
     X /= scale
     return X, columns, centres, scale
+
+
+def _moments(X: Array, weights: Array) -> tuple[Array, Array]:
+    """Each column's mean and sd over its observed cells. A constant or empty column has sd 0."""
+    low, high = _down_columns(np.fmin, X) / 2, _down_columns(np.fmax, X) / 2
+    middle, half_range = high + low, high - low
+    middle[np.isnan(middle)] = 0
+    # Values that differ only in their last bits, like 0.1 + 0.2 and 0.3, are equal.
+    varies = half_range > 2 * np.spacing(np.fmax(-low, high))
+    # Within [-1, 1], no offset cancels digits and no square overflows.
+    unit = X - middle
+    unit /= np.where(varies, half_range, np.inf)
+    total = weights.sum()
+    mean = weights @ unit / total
+    if has_gaps := isnan(mean.sum()):
+        observed = ~np.isnan(unit)
+        np.fmax(unit, -2, out=unit)  # so that a gap times 0 is 0, which is faster than masking
+        unit *= observed
+        total = np.where(varies, np.einsum("i,ij->j", weights, observed), 1)
+        mean = weights @ unit / total
+    unit -= mean
+    if has_gaps:
+        unit *= observed
+    half_range[~varies] = 0
+    sd = np.sqrt(weights @ np.square(unit, out=unit) / total)
+    return middle + mean * half_range, sd * half_range

@@ -1,6 +1,7 @@
 """A classification table in the user's own units and names."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -33,6 +34,30 @@ class Schema(Record):
     layout: tuple[str, ...] = ()  # every column of the training file, in its order
     has_header: bool = False  # whether that file gave the names
 
+    @staticmethod
+    @lru_cache(maxsize=16)  # naming thousands of columns takes as long as a fit
+    def numbered(n_columns: int, classes: tuple[str, ...]) -> "Schema":
+        """Continuous columns x1, x2, ..."""
+        return Schema(tuple(Column(f"x{index + 1}") for index in range(n_columns)), classes)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def n_levels(self) -> Array:
+        """(n_features,) 0 for a continuous column."""
+        return np.array([len(column.levels) for column in self.columns])
+
+    @cached_property
+    def ordinal(self) -> Array:
+        return np.array([column.kind == "ordinal" for column in self.columns])
+
+    @cached_property
+    def is_plain(self) -> Array:
+        """(n_features,) whether a column's numbers stand for themselves."""
+        return np.array([not (c.levels or c.codes or c.missing or c.is_time) for c in self.columns])
+
 
 @dataclass(frozen=True, eq=False)
 class Table(Record):
@@ -57,8 +82,8 @@ class Table(Record):
     def of_numbers(cls, X: Array, y: Array) -> "Table":
         """A table of continuous columns x1, x2, ... with the distinct values of y as classes."""
         classes, codes = np.unique(y, return_inverse=True)
-        columns = tuple(Column(f"x{index + 1}") for index in range(X.shape[1]))
-        return cls(np.asarray(X, float), codes, Schema(columns, tuple(map(str, classes))))
+        schema = Schema.numbered(X.shape[1], tuple(map(str, classes)))
+        return cls(np.asarray(X, float), codes, schema)
 
     @property
     def n_rows(self) -> int:

@@ -42,7 +42,8 @@ def mean_posterior(points: Array) -> Array:
 def favour_winner(probabilities: Array, winners: Array) -> Array:
     """Give a tie's winner a little more, in place, so that the argmax is always the prediction."""
     rivals = probabilities >= probabilities[np.arange(len(winners)), winners, None] - TIE / 2
-    tied = np.flatnonzero(rivals.sum(axis=1) > 1)
-    probabilities[tied, winners[tied]] = probabilities[tied].max(axis=1) + TIE
-    probabilities[tied] /= probabilities[tied].sum(axis=1, keepdims=True)
+    if np.count_nonzero(rivals) > len(winners):
+        tied = np.flatnonzero(rivals.sum(axis=1) > 1)
+        probabilities[tied, winners[tied]] = probabilities[tied].max(axis=1) + TIE
+        probabilities[tied] /= probabilities[tied].sum(axis=1, keepdims=True)
     return probabilities

@@ -1,7 +1,6 @@
 """From what scikit-learn users pass to a table, with scikit-learn's own checks and messages."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -18,38 +17,36 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from parens.data.errors import InputError, require_whole
-from parens.data.frames import encode_frame, encode_like
+from parens.data.frames import encode_frame, encode_in_order, encode_like
 from parens.data.record import Array
-from parens.data.table import Column, Schema, Table
+from parens.data.table import Schema, Table
 
 
 def training_table(
     estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, priors: Any
 ) -> tuple[Table, Array]:
     """The table and its classes as the user has them. Notes the columns on the estimator."""
-    if type(X) is np.ndarray and X.ndim == 2 and y is not None:
-        estimator.n_features_in_ = X.shape[1]  # scikit-learn is slow to find that it has no names
-    else:
-        validate_data(estimator, X, y, skip_check_array=True)
-    named = isinstance(X, pd.DataFrame) and not X.columns.equals(pd.RangeIndex(X.shape[1]))
-    if isinstance(X, pd.DataFrame):
-        X, columns = encode_frame(X)
-        X, layout = _numbers(X), tuple(column.name for column in columns)
-    else:
-        X, layout = _numbers(X), ()
-        columns = _numbered_columns(X.shape[1])
-    target = next(name for name in ("class", "target", "") if name not in layout)
+    _note_columns(estimator, X, y)
+    is_frame = isinstance(X, pd.DataFrame)
+    numbers, columns = encode_frame(X) if is_frame else (X, ())
+    numbers = _numbers(numbers)
     classes, codes = _classes(y)
-    if len(codes) != len(X):
-        check_consistent_length(X, codes)
+    if len(codes) != len(numbers):
+        check_consistent_length(numbers, codes)
+    labels = tuple(map(str, classes))
+    if is_frame:
+        names = [column.name for column in columns]
+        target = next(name for name in ("class", "target", "") if name not in names)
+        has_header = X.columns.tolist() != list(range(len(names)))
+        schema = Schema(columns, labels, target, (*names, target), has_header)
+    else:
+        schema = Schema.numbered(numbers.shape[1], labels)
     table = Table(
-        X,
+        numbers,
         codes,
-        Schema(
-            columns, tuple(map(str, classes)), target, (*layout, target) if layout else (), named
-        ),
+        schema,
         None if groups is None else _group_numbers(groups, codes),
-        None if sample_weight is None else _weights(sample_weight, len(X)),
+        None if sample_weight is None else _weights(sample_weight, len(codes)),
         None if priors is None else _priors(priors, classes),
     )
     return table, classes
@@ -57,18 +54,38 @@ def training_table(
 
 def query_rows(estimator: Any, X: Any, schema: Schema) -> Array:
     is_frame = isinstance(X, pd.DataFrame)
-    if is_frame or any(c.levels or c.codes or c.missing or c.is_time for c in schema.columns):
-        X = X if is_frame else check_array(X, dtype=object, ensure_all_finite=False)
+    if not is_frame and schema.is_plain.all():
+        X = _numbers(X)
+        _check_columns(estimator, X)
+        return X
+    X = X if is_frame else check_array(X, dtype=object, ensure_all_finite=False)
+    _check_columns(estimator, X)
+    frame = (X if is_frame else pd.DataFrame(X)).infer_objects()
+    # scikit-learn has checked the order of the labels only if they are text.
+    by_label = is_frame and schema.layout and frame.columns.dtype.kind in "if"
+    return _numbers((encode_like if by_label else encode_in_order)(frame, schema))
+
+
+def _note_columns(estimator: Any, X: Any, y: Any) -> None:
+    """scikit-learn takes as long as a small fit to find the names, so it gets only odd cases."""
+    names = _text_labels(X)
+    if y is None or not (names or (type(X) is np.ndarray and X.ndim == 2)):
+        validate_data(estimator, X, y, skip_check_array=True)
+        return
+    estimator.n_features_in_ = X.shape[1]
+    if names:
+        estimator.feature_names_in_ = np.array(names, object)
+
+
+def _check_columns(estimator: Any, X: Any) -> None:
+    names = list(getattr(estimator, "feature_names_in_", ()))
+    if X.shape[1] != estimator.n_features_in_ or _text_labels(X) != names:
         validate_data(estimator, X, reset=False, skip_check_array=True)
-        frame = pd.DataFrame(X).infer_objects()
-        # scikit-learn has checked the order of the labels only if they are text.
-        if not (is_frame and schema.layout and frame.columns.dtype.kind in "if"):
-            frame = frame.set_axis([column.name for column in schema.columns], axis=1)
-        return _numbers(encode_like(frame, schema.columns))
-    X = _numbers(X)
-    if X.shape[1] != len(schema.columns) or hasattr(estimator, "feature_names_in_"):
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-    return X
+
+
+def _text_labels(X: Any) -> list[str]:
+    labels = X.columns.tolist() if isinstance(X, pd.DataFrame) else []
+    return labels if {*map(type, labels)} == {str} else []
 
 
 def seed_from(random_state: Any) -> int:
@@ -88,11 +105,6 @@ def _numbers(X: Any) -> Array:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
     return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
-
-
-@lru_cache(maxsize=16)
-def _numbered_columns(n_columns: int) -> tuple[Column, ...]:
-    return tuple(Column(f"x{index + 1}") for index in range(n_columns))
 
 
 def _classes(y: Any) -> tuple[Array, Array]:

@@ -32,7 +32,7 @@ class StoredClassifier(Classifier):
     def _rows(self, X: Any) -> Array:
         has_names = self.model_.schema.layout or hasattr(self, "feature_names_in_")
         if isinstance(X, pd.DataFrame) and has_names:
-            return encode_like(X, self.model_.schema.columns)
+            return encode_like(X, self.model_.schema)
         return super()._rows(X)
 
 
@@ -46,7 +46,7 @@ def load(path: str | PathLike[str]) -> StoredClassifier:
     estimator.model_, estimator.classes_ = _with_class_order(saved.model, order), labels[order]
     estimator.n_features_in_ = len(schema.columns)
     if saved.named:
-        estimator.feature_names_in_ = np.array([column.name for column in schema.columns], object)
+        estimator.feature_names_in_ = np.array(schema.names, object)
     return estimator
 
 

@@ -47,7 +47,7 @@ def test_each_dtype_has_its_kind_and_codes(dtype):
     X, (column,) = encode_frame(values.to_frame("v"))
     assert (column.name, column.kind, column.levels) == ("v", kind, levels)
     assert_array_equal(X[:, 0], codes)
-    assert_array_equal(encode_like(values.to_frame("v"), [column]), X)
+    assert_array_equal(encode_like(values.to_frame("v"), Schema((column,), ())), X)
 
 
 def test_a_frames_columns_code_its_csv_alike(tmp_path):
@@ -62,14 +62,14 @@ def test_a_files_columns_code_its_frame_alike(tmp_path, values):
     path = files.write(with_column("v", values * 8))
     table = files.read(path, nominal=["v"], missing=["13"]).table
     frame = pd.read_csv(path)
-    assert_array_equal(encode_like(frame.iloc[:, ::-1], table.schema.columns), table.X)
+    assert_array_equal(encode_like(frame.iloc[:, ::-1], table.schema), table.X)
 
 
 def test_new_levels_are_unseen_and_nameless_columns_go_in_order(tmp_path):
-    columns = Files(tmp_path).read(CLEAN).table.schema.columns
-    assert_array_equal(encode_like(pd.DataFrame([[1, None, "pink"]]), columns), [[1, NAN, UNSEEN]])
+    schema = Files(tmp_path).read(CLEAN).table.schema
+    assert_array_equal(encode_like(pd.DataFrame([[1, None, "pink"]]), schema), [[1, NAN, UNSEEN]])
     with pytest.raises(InputError, match="lacks 1 column of the training data: 'mass'"):
-        encode_like(pd.DataFrame({"length": [1], "colour": ["red"]}), columns)
+        encode_like(pd.DataFrame({"length": [1], "colour": ["red"]}), schema)
 
 
 @pytest.mark.parametrize(
@@ -91,4 +91,4 @@ def test_bad_columns_are_refused(values, cause):
 def test_new_rows_are_coded_by_their_values_whatever_their_categories(categories):
     _, columns = encode_frame(pd.DataFrame({"v": pd.Categorical(list("abc"))}))
     new = pd.DataFrame({"v": pd.Categorical(["c", None, "a"], list(categories))})
-    assert_array_equal(encode_like(new, columns)[:, 0], [2, NAN, 0])
+    assert_array_equal(encode_like(new, Schema(columns, ()))[:, 0], [2, NAN, 0])
