@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from math import isnan, log, nan
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from parens.data.train import Train
 from parens.ensembles.base import LearnerMethod
 from parens.ensembles.committee import Committee
 from parens.ensembles.samples import weighted_counts
-from parens.learners.base import Cost, Learner, Members
+from parens.learners.base import Cost, Members
 from parens.learners.scores import TIE
 from parens.learners.team import Team
 from parens.parallel.tasks import Context
@@ -66,90 +65,96 @@ class Boosting(LearnerMethod):
         return Cost(rounds, self.learner.cost(n_rows, n_features, self.n_members).query)
 
     def fit_part(self, train: Train, stream: Stream, part: int, context: Context) -> Committee:
-        learner = self.tuned_learner(train)
-        seeds = stream.seeds(range(self.n_members))
-        weights = RowWeights(train, self.algorithm, context.team)
-        generator, size = stream.child(Use.SAMPLES).generator(), train.weights.sum()
-        rounds: list[Round] = []
-        fitted: Any = None
-        for index in range(self.n_members):
-            # A resumed chain draws its earlier samples again, which keeps the generator in step.
-            if self.reweight:
-                counts = weights.values * size
-            else:
-                counts = weighted_counts(round(size), weights.values, generator)
-            is_new = index >= len(context.steps)
-            if is_new or not learner.storable:
-                fitted = learner.fit(train, counts[None], seeds[index : index + 1], context.team)
-            if is_new:
-                done = self._judge(fitted, weights.values, context.team)
-                context.keep(done if learner.storable else replace(done, member={}))
-            elif learner.storable:
-                done = context.steps[index]
-            else:
-                done = replace(context.steps[index], member=fitted.arrays())
-            rounds.append(done)
-            weights.update(done)
-        return self._committee(learner, train, seeds, rounds, fitted)
-
-    def _judge(self, member: Members, weights: Array, team: Team) -> Round:
-        """Classify the training rows, each rank its share, and settle the member's vote."""
-        share = slice(team.rank, None, team.size)
-        wrong = _interleave(team, member.training_labels(share)[0] != member.train.y[share])
-        error = float(weights[wrong].sum())
-        if self.algorithm == "arc-x4":
-            vote = 1.0
-        elif 0 < error < 0.5 - TIE:
-            vote = log((1 - error) / error)
-        else:
-            return Round(error, nan, np.packbits(wrong), {})
-        return Round(error, vote, np.packbits(wrong), member.arrays())
-
-    def _committee(
-        self,
-        learner: Learner,
-        train: Train,
-        seeds: Array,
-        rounds: list[Round],
-        like: Members | None,
-    ) -> Committee:
-        kept = [done for done in rounds if not isnan(done.vote)]
-        history = {
-            "round_errors": np.array([done.error for done in rounds]),
-            "round_votes": np.nan_to_num([done.vote for done in rounds]),
-            "survivors": len(kept),
-            "restarts": len(rounds) - len(kept),
-        }
-        if like is None or not kept:
-            like = learner.fit(train, train.weights[None], seeds[:1])
-        if not kept:
-            return Committee(like, votes=np.ones(1), history=history)
-        members = like.joined([done.member for done in kept])
-        return Committee(members, votes=np.array([done.vote for done in kept]), history=history)
+        chain = Chain(self, train, stream, context.team)
+        for done in context.steps:
+            chain.replay(done)
+        while len(chain.rounds) < self.n_members:
+            done = chain.next_round()
+            context.keep(done if self.storable else replace(done, member={}))
+        return chain.committee()
 
 
-class RowWeights:
-    """The probability of drawing each training row. Each rank of a team updates its own share."""
+class Chain:
+    """The rounds so far, and the probability of drawing each training row in the next one.
 
-    def __init__(self, train: Train, algorithm: str, team: Team) -> None:
-        self._algorithm, self._team = algorithm, team
+    Every rank of a team holds the same chain. Each classifies, and reweights, its share of rows.
+    """
+
+    def __init__(self, method: Boosting, train: Train, stream: Stream, team: Team) -> None:
+        self.rounds: list[Round] = []
+        self._method, self._train, self._team = method, train, team
+        self._learner = method.tuned_learner(train)
+        self._seeds = stream.seeds(range(method.n_members))[:, None]
+        self._generator = stream.child(Use.SAMPLES).generator()
         self._share = slice(team.rank, None, team.size)
-        self._start = self.values = train.weights / train.weights.sum()
+        self._size = float(train.weights.sum())
+        self._start = self._weights = train.weights / self._size
         self._misses = np.zeros_like(self._start[self._share])
+        self._latest: Members | None = None
 
-    def update(self, done: Round) -> None:
+    def next_round(self) -> Round:
+        member = self._fit(self._sample())
+        labels = member.training_labels(self._share)[0]
+        wrong = _interleave(self._team, labels != self._train.y[self._share])
+        error = float(np.add.reduce(self._weights[wrong]))
+        vote = self._vote(error)
+        arrays = {} if isnan(vote) else member.arrays()
+        return self._add(Round(error, vote, np.packbits(wrong), arrays), wrong)
+
+    def replay(self, done: Round) -> None:
+        """Take over a round from a checkpoint. Drawing its sample keeps the generator in step."""
+        counts = self._sample()
+        if not self._learner.storable:
+            done = replace(done, member=self._fit(counts).arrays())
+        self._add(done, np.unpackbits(done.wrong, count=self._train.n_rows))
+
+    def committee(self) -> Committee:
+        """The members that were kept or, if none was, the single classifier."""
+        kept = [done for done in self.rounds if not isnan(done.vote)]
+        history = {
+            "round_errors": np.array([done.error for done in self.rounds]),
+            "round_votes": np.array([0 if isnan(d.vote) else d.vote for d in self.rounds], float),
+            "survivors": len(kept),
+            "restarts": len(self.rounds) - len(kept),
+        }
+        members = self._latest
+        if members is None or not kept:
+            members = self._learner.fit(self._train, self._train.weights[None], self._seeds[0])
+        if kept:
+            members = members.joined([done.member for done in kept])
+        votes = np.array([done.vote for done in kept] or [1.0])
+        return Committee(members, votes=votes, history=history)
+
+    def _sample(self) -> Array:
+        if self._method.reweight:
+            return self._weights * self._size
+        return weighted_counts(round(self._size), self._weights, self._generator)
+
+    def _fit(self, counts: Array) -> Members:
+        seeds = self._seeds[len(self.rounds)]
+        self._latest = self._learner.fit(self._train, counts[None], seeds, self._team)
+        return self._latest
+
+    def _vote(self, error: float) -> float:
+        if self._method.algorithm == "arc-x4":
+            return 1.0
+        return log((1 - error) / error) if 0 < error < 0.5 - TIE else nan
+
+    def _add(self, done: Round, wrong: Array) -> Round:
+        self.rounds.append(done)
         if isnan(done.vote):
-            self.values = self._start
-            return
-        wrong = np.unpackbits(done.wrong, count=len(self.values))[self._share]
-        if self._algorithm == "arc-x4":
-            self._misses += wrong
+            self._weights = self._start
+        elif self._method.algorithm == "arc-x4":
+            self._misses += wrong[self._share]
             share = self._start[self._share] * (1 + np.square(np.square(self._misses)))
+            weights = _interleave(self._team, share)
+            self._weights = weights / weights.sum()
         else:
-            divisors = np.array([2 * (1 - done.error), 2 * done.error])
-            share = np.maximum(self.values[self._share] / divisors.take(wrong), LEAST_WEIGHT)
-        values = _interleave(self._team, share)
-        self.values = values / values.sum()
+            # The right rows and the wrong ones each end with half of the weight.
+            divisors = np.array([2 * (1 - done.error), 2 * done.error]).take(wrong[self._share])
+            share = np.maximum(self._weights[self._share] / divisors, LEAST_WEIGHT)
+            self._weights = _interleave(self._team, share)
+        return done
 
 
 def _interleave(team: Team, share: Array) -> Array:

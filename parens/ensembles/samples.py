@@ -34,8 +34,7 @@ def weighted_counts(n_draws: int, weights: Array, generator: np.random.Generator
     if n_draws > 2 * len(weights):  # its cost does not grow with the draws
         counts = generator.multinomial(n_draws, weights / weights.sum())
     else:
-        draws, ends = generator.random(n_draws), weights.cumsum()
-        draws.sort()
-        counts = draws.searchsorted(ends / ends[-1])
-        counts[1:] -= counts[:-1].copy()
-    return counts.astype(np.min_scalar_type(np.maximum.reduce(counts)))
+        draws, ends = generator.random(n_draws), np.add.accumulate(weights)
+        draws.sort()  # so that the search runs through memory once
+        counts = np.bincount((ends / ends[-1]).searchsorted(draws, "right"), None, len(weights))
+    return counts.astype(np.min_scalar_type(counts[counts.argmax()]))
