@@ -16,7 +16,7 @@ from parens.ensembles.base import Ballot, Method, Part
 from parens.ensembles.staging import staged_labels
 from parens.ensembles.voting import favour_winner
 from parens.learners.scores import best_class
-from parens.parallel.tasks import Context, Pool, Task
+from parens.parallel.tasks import Collector, Context, Pool, Task
 
 ONE_PROCESS = Pool()
 SECONDS_PER_BLOCK = 0.25
@@ -56,7 +56,9 @@ class Model(Record):
         if len(X) <= size:
             return answer(self.preparation.queries(X))
         tasks = [Task((rows.start, rows.stop), seconds * size) for rows in blocks(len(X), size)]
-        return np.concatenate(pool.map(partial(_answer_block, answer, self.preparation, X), tasks))
+        joiner = _Joiner(len(X))
+        pool.run(partial(_answer_block, answer, self.preparation, X), tasks, joiner)
+        return joiner.whole
 
     def _labels(self, queries: Array) -> Array:
         if len(self.parts) == 1:
@@ -79,6 +81,20 @@ class Model(Record):
         weights = np.zeros((len(queries), len(self.schema.columns)))
         weights[:, self.preparation.columns] = self.parts[0].ballot(queries).feature_weights
         return weights
+
+
+class _Joiner(Collector):
+    """Copies each block's answer into place as it comes, so that no row's is held twice."""
+
+    def __init__(self, n_queries: int) -> None:
+        super().__init__()
+        self._n_queries = n_queries
+        self.whole: Array = np.empty(0)
+
+    def finished(self, task: Task, result: Array) -> None:
+        if not len(self.whole):
+            self.whole = np.empty((self._n_queries, *result.shape[1:]), result.dtype)
+        self.whole[slice(*task.key)] = result
 
 
 def _answer_block(
