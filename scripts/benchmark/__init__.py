@@ -1,5 +1,5 @@
-"""The benchmarks behind docs/benchmarks.md: `python -m scripts.benchmark --help`."""
+"""The benchmarks behind docs/benchmarks.md: `python -m scripts.benchmark --help`.
 
-from parens.parallel.threads import limit_threads
-
-limit_threads()
+Each suite is a module with a `run`. They share the methods and peers of `contests.py`, the tables
+of `problems.py` and `shapes.py`, and the clocks of `timing.py`.
+"""

@@ -1,90 +1,90 @@
-"""Each method as a parens estimator, with the peers that do the same work."""
+"""Each method as a parens estimator and as a command, with the peers that do the same work."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from math import nan
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 import parens
 from parens.data.record import Array
 from scripts.benchmark.problems import Problem
 from scripts.benchmark.timing import seconds
-from scripts.peers import histogram, kernels, mixture, neighbour_density, neighbours, subspace
-from scripts.peers.weighted_subspace import weighted
+from scripts.peers import histogram, kernels, loops, mixture, neighbours, weighted_subspace
+from scripts.peers.peer import Peer
 
 N_MEMBERS = 50
-PEER_BUDGET = 1.0
-Peer = Callable[..., Array]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contest:
-    """`make` builds our estimator for a number of features. A peer takes (X, y, queries), and if
-    it `loops`, also a number of members and a seed."""
+    """make : our estimator, for a number of features.
+    command : the arguments of the command that fits the same, in which {half} is half the features.
+    beside : the other contests that the command fits on every split.
+    baseline : stands in for peers that refuse a table.
+    borrows_relevance : whether the time of our relevance step is added to the peers'.
+    """
 
     make: Callable[[int], Any]
     peers: list[Peer]
-    loops: bool = True
-    in_r: bool = False
-    shared: Callable[[Problem], float] = lambda problem: 0.0  # seconds of ours that a peer borrows
+    command: str = ""
+    beside: tuple["Contest", ...] = ()
+    baseline: Peer | None = None
+    borrows_relevance: bool = False
 
-    def ours(self, problem: Problem, question: str = "predict") -> float:
-        def work() -> None:
-            model = self.make(problem.X.shape[1]).fit(problem.X, problem.y)
-            getattr(model, question)(problem.queries)
+    def fit(self, problem: Problem) -> Any:
+        return self.make(problem.X.shape[1]).fit(problem.X, problem.y)
 
-        return seconds(work)
+    def ours(self, problem: Problem, question: str = "predict", budget: float = 0.4) -> float:
+        return seconds(lambda: getattr(self.fit(problem), question)(problem.queries), budget)
 
-    def fastest_peer(self, problem: Problem) -> float:
-        return self._fastest_peer(problem) + self.shared(problem)
+    def fastest_peer(self, problem: Problem, budget: float = 1.0) -> float:
+        """Seconds to fit and predict."""
+        borrowed = relevance_seconds(problem) if self.borrows_relevance else 0
+        return min(self.by_library(problem, budget).values()) + borrowed
 
-    def _fastest_peer(self, problem: Problem) -> float:
-        """A slow peer runs as many members as fit the budget, and its time is scaled to all."""
+    def by_library(self, problem: Problem, budget: float) -> dict[str, float]:
+        """Each library's least seconds to fit and predict, without what it borrows."""
+        timed = partial(
+            _fit_predict_seconds, problem=problem, budget=budget / min(2, len(self.peers))
+        )
+        found = self.each_peer(timed, problem)
+        return {peer.library: found[peer] for peer in sorted(found, key=lambda peer: -found[peer])}
+
+    def each_peer(self, measure: Callable[[Peer], Any], problem: Problem) -> dict[Peer, Any]:
         try:
-            first, best = min(
-                (self._time(p, problem, 1, 0.02), i) for i, p in enumerate(self.peers)
-            )
-            n_members = min(N_MEMBERS, int(PEER_BUDGET / max(first, 1e-6))) if self.loops else 1
-            if n_members == 0 or (n_members == 1 and first > PEER_BUDGET / 4):
-                return first * (N_MEMBERS if self.loops else 1)
-            total = self._time(self.peers[best], problem, n_members, 0.4)
-            return total * (N_MEMBERS / n_members if self.loops else 1)
-        except RuntimeError:  # R's mda refuses some tables
-            return nan
-
-    def _time(self, peer: Peer, problem: Problem, n_members: int, budget: float) -> float:
-        arguments = (*problem.numeric, n_members, 0) if self.loops else problem.numeric
-        if not self.in_r:
-            if len(self.peers) > 1:  # a library's first call loads it
-                peer(*(each[:40] for each in problem.numeric), *arguments[3:])
-            return seconds(partial(peer, *arguments), budget)
-        spent: list[float] = []
-        peer(*arguments, seconds=spent)
-        return sum(spent)
+            return {peer: measure(_loaded(peer)) for peer in self.peers}
+        except mixture.Refused:
+            assert self.baseline
+            name = self.command or "single gm"
+            print(f"mda refused {problem.name} ({name}): the baseline stands in.", file=sys.stderr)
+            return {self.baseline: measure(self.baseline)}
 
 
-LEARNERS: dict[str, tuple[Callable[[], Any], Any, list[dict[str, Any]]]] = {
-    "kde": (parens.KDEClassifier, kernels, [{}]),
-    "akde": (partial(parens.KDEClassifier, adaptive=True), kernels, [{"adaptive": True}]),
-    "gm": (parens.GaussianMixtureClassifier, mixture, [{}]),
-    "knn": (parens.KNNClassifier, neighbours, [{"library": each} for each in neighbours.LIBRARIES]),
-    "knn-density": (parens.KNNDensityClassifier, neighbour_density, [{}]),
-    "histogram": (parens.HistogramClassifier, histogram, [{}]),
-}
-FORMS: dict[str, Callable[[Any], Any]] = {
-    "single": lambda member: member,
-    "bagged": partial(parens.BaggingClassifier, n_estimators=N_MEMBERS),
-    "boosted": partial(parens.BoostingClassifier, n_estimators=N_MEMBERS),
-}
+@cache
+def _loaded(peer: Peer) -> Peer:
+    """A library's first call loads it, which is not to be timed."""
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    peer.fit_predict(X, np.arange(40) % 2, X)
+    return peer
 
 
-def _learner_contest(form: str, learner: str) -> Contest:
-    member, module, variants = LEARNERS[learner]
-    peers: list[Peer] = [partial(getattr(module, form), **variant) for variant in variants]
-    return Contest(lambda _: FORMS[form](member()), peers, form != "single", module is mixture)
+def _fit_predict_seconds(peer: Peer, problem: Problem, budget: float) -> float:
+    """A slow peer runs as many members as fit the budget, and their time is scaled to all."""
+
+    def timed(n_members: int, budget: float) -> float:
+        return seconds(partial(peer.fit_predict, *problem.numeric, n_members), budget, peer.clock)
+
+    if peer.loop is None:
+        return timed(1, budget / 3)
+    fixed, spent = timed(0, 0.01), timed(1, 0.01)
+    n_members = int(np.clip(budget / spent, 1, N_MEMBERS))
+    if n_members > 1:
+        spent = timed(n_members, budget / 3)
+    return fixed + (spent - fixed) * N_MEMBERS / n_members
 
 
 def half_subspace(sampling: str, n_features: int) -> Any:
@@ -92,26 +92,78 @@ def half_subspace(sampling: str, n_features: int) -> Any:
     return parens.SubspaceClassifier(sampling, half, n_neighbors=5, n_estimators=N_MEMBERS)
 
 
+def relevance_step(model: Any, queries: Any, afresh: bool) -> Callable[[], Array]:
+    """Finds a fitted ADAMENN's feature weights. Unless `afresh`, it reuses the rows' own."""
+    part, prepared = model.model_.parts[0], model.model_.preparation.queries(model._rows(queries))
+    return lambda: part.relevance.weights(replace(part.train) if afresh else part.train, prepared)
+
+
+@cache
 def relevance_seconds(problem: Problem) -> float:
-    """The time to find the queries' feature weights, from prepared rows."""
-    model = parens.AdamennClassifier().fit(problem.X, problem.y)
-    part = model.model_.parts[0]
-    queries = model.model_.preparation.queries(model._rows(problem.queries))
-    return seconds(lambda: part.relevance.weights(replace(part.train), queries))
+    return seconds(relevance_step(ADAMENN.fit(problem), problem.queries, afresh=True))
 
 
-def _forest(X: Array, y: Array, queries: Array) -> Array:
-    return RandomForestClassifier(500, random_state=0).fit(X, y).predict(queries)
+def _forest(X: Array, y: Array) -> loops.Predict:
+    return RandomForestClassifier(500, random_state=0).fit(X, y).predict
 
 
+def _single(make: Callable[[], Any], peers: list[Peer], baseline: Peer | None = None) -> Contest:
+    return Contest(lambda _: make(), peers, baseline=baseline)
+
+
+def _ensemble(estimator: Any, loop: loops.Loop, command: str, single: Contest) -> Contest:
+    return Contest(
+        lambda n_features: estimator(single.make(n_features), n_estimators=N_MEMBERS),
+        [replace(peer, loop=loop) for peer in single.peers],
+        f"{command} --members {N_MEMBERS}",
+        (single,),
+        single.baseline and replace(single.baseline, loop=loop),
+    )
+
+
+def _subspaces(sampling: str, loop: loops.Loop, peers: list[Peer]) -> Contest:
+    return Contest(
+        partial(half_subspace, sampling),
+        [replace(peer, loop=loop, standardise="f4") for peer in peers],
+        f"subspace --sampling {sampling} --features {{half}} --k 5 --members {N_MEMBERS}",
+        (LEARNERS["knn"], ADAMENN),
+        borrows_relevance=sampling == "weight",
+    )
+
+
+LEARNERS = {
+    "kde": _single(parens.KDEClassifier, [Peer(kernels.fit, "scipy.spatial")]),
+    "akde": _single(
+        partial(parens.KDEClassifier, adaptive=True),
+        [Peer(partial(kernels.fit, adaptive=True), "scipy.spatial")],
+    ),
+    "gm": _single(
+        parens.GaussianMixtureClassifier,
+        [Peer(mixture.mda, clock=mixture.r_clock)],
+        Peer(mixture.plain_em, standardise="f8"),
+    ),
+    "knn": _single(parens.KNNClassifier, neighbours.KNN),
+    "knn-density": _single(parens.KNNDensityClassifier, neighbours.DENSITY),
+    "histogram": _single(parens.HistogramClassifier, [Peer(histogram.fit, "scipy.special")]),
+}
+ADAMENN = Contest(
+    lambda _: parens.AdamennClassifier(5),
+    [Peer(weighted_subspace.fit, standardise="f4")],
+    borrows_relevance=True,
+)
 CONTESTS = {
-    **{f"{form} {name}": _learner_contest(form, name) for form in FORMS for name in LEARNERS},
-    "random subspaces": Contest(
-        partial(half_subspace, "random"),
-        [partial(subspace.subspace, engine=engine) for engine in subspace.ENGINES],
+    **{f"single {name}": single for name, single in LEARNERS.items()},
+    **{
+        f"{form} {name}": _ensemble(estimator, loop, f"{command} --learner {name}", single)
+        for form, estimator, loop, command in [
+            ("bagged", parens.BaggingClassifier, loops.bag, "bag"),
+            ("boosted", parens.BoostingClassifier, loops.boost, "boost"),
+        ]
+        for name, single in LEARNERS.items()
+    },
+    "random subspaces": _subspaces("random", loops.random_subspaces, neighbours.KNN),
+    "weighted subspaces": _subspaces("weight", weighted_subspace.loop, ADAMENN.peers),
+    "blend": Contest(
+        lambda _: parens.BlendClassifier(), [Peer(_forest, "sklearn.ensemble")], "blend"
     ),
-    "weighted subspaces": Contest(
-        partial(half_subspace, "weight"), [weighted], shared=relevance_seconds
-    ),
-    "blend": Contest(lambda _: parens.BlendClassifier(), [_forest], loops=False),
 }

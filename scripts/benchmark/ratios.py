@@ -1,6 +1,7 @@
 """The fastest peer's time divided by ours, on real tables."""
 
 import re
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,14 @@ METHODS = (
 )
 
 
-def run(folders: list[Path], only: str) -> None:
-    problems = [[_problem(name, folders) for name in names] for names in (SMALL, LARGE)]
+def run(options: Namespace) -> None:
+    problems = [[_problem(name, options.data) for name in names] for names in (SMALL, LARGE)]
     print_header("", *SMALL, "small", *LARGE, "large")
-    for name in filter(re.compile(only).search, METHODS):
+    for name in filter(re.compile(options.only).search, METHODS):
         contest, cells = CONTESTS[name], []
         for group in problems:
             ratios = [contest.fastest_peer(each) / contest.ours(each) for each in group]
-            cells += [*ratios, float(np.exp(np.nanmean(np.log(ratios))))]
+            cells += [*ratios, float(np.exp(np.mean(np.log(ratios))))]
         print_row(name, *cells)
 
 
@@ -35,4 +36,4 @@ def _problem(name: str, folders: list[Path]) -> Problem:
     if name not in GENERATORS:
         return from_file(name, folders)
     table = GENERATORS[name].sample(10_000, np.random.default_rng(0))
-    return split(pd.DataFrame(table.X), table.y)
+    return split(pd.DataFrame(table.X), table.y, name)

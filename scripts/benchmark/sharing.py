@@ -1,6 +1,7 @@
 """What shared work saves, and what mixed columns and checkpoints cost."""
 
 import re
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from cProfile import Profile
@@ -30,15 +31,16 @@ from scripts.benchmark.contests import CONTESTS, half_subspace, relevance_second
 from scripts.benchmark.problems import Problem, clusters, find, from_file, split
 from scripts.benchmark.timing import print_header, print_row, seconds
 from scripts.peers.neighbours import forward_selected
+from scripts.peers.peer import Peer
 
 Rows = Iterator[tuple[str, float, float]]
 
 
-def run(folders: list[Path], only: str) -> None:
+def run(options: Namespace) -> None:
     print_header("A against B", "A, seconds", "B, seconds", "A / B")
     for part in (weight, grid, selection, mixed, checkpoints):
-        if re.search(only, part.__name__):
-            for name, first, second in part(folders):
+        if re.search(options.only, part.__name__):
+            for name, first, second in part(options.data):
                 print_row(name, f"{first:.3g}", f"{second:.3g}", first / second)
 
 
@@ -76,12 +78,14 @@ def grid(folders: list[Path]) -> Rows:
 def selection(folders: list[Path]) -> Rows:
     method = Selected(Single(make_learner("knn", {})), "forward")
 
+    theirs = Peer(forward_selected, standardise="f8").fit_predict
+
     def ours(X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> None:
         fit_model(method, Table.of_numbers(X, y), Stream(0)).predict(queries)
 
     for name in ("sonar", "vehicle", "wdbc"):
         numeric = from_file(name, folders).numeric
-        times = (seconds(partial(select, *numeric)) for select in (forward_selected, ours))
+        times = (seconds(partial(select, *numeric)) for select in (theirs, ours))
         yield f"{name}: `SequentialFeatureSelector`, against `--select forward`", *times
 
 

@@ -1,70 +1,81 @@
-"""k-NN from scikit-learn, its Intel extension or FAISS, on columns standardised once."""
+"""Nearest neighbours from scikit-learn, its Intel extension or FAISS, on standardised columns."""
 
+from collections.abc import Callable
 from functools import partial
-from pkgutil import resolve_name
+from importlib import import_module
 
 import numpy as np
 
 from parens.data.record import Array
-from scripts.peers.loops import bag, boost
+from scripts.peers.loops import Predict
+from scripts.peers.peer import Peer
 
-LIBRARIES = ("sklearn", "sklearnex", "faiss")
-
-
-def single(X: Array, y: Array, queries: Array, library: str = "sklearn", k: int = 5) -> Array:
-    X, queries = _standardised(X, queries, library)
-    return _fit_predict(X, y, queries, library, k)
+K = 5
+Search = Callable[[Array, int], tuple[Array, Array]]
 
 
-def bagged(
-    X: Array,
-    y: Array,
-    queries: Array,
-    n_members: int,
-    seed: int,
-    library: str = "sklearn",
-    k: int = 5,
-) -> Array:
-    X, queries = _standardised(X, queries, library)
-    return bag(partial(_fit_predict, library=library, k=k), X, y, queries, n_members, seed)
+def scikit(library: str, X: Array, y: Array) -> Predict:
+    return import_module(library).KNeighborsClassifier(K).fit(X, y).predict
 
 
-def boosted(
-    X: Array,
-    y: Array,
-    queries: Array,
-    n_members: int,
-    seed: int,
-    library: str = "sklearn",
-    k: int = 5,
-) -> Array:
-    X, queries = _standardised(X, queries, library)
-    return boost(partial(_fit_predict, library=library, k=k), X, y, queries, n_members, seed)
+def faiss_index(X: Array) -> Search:
+    import faiss
+
+    index = faiss.IndexFlatL2(X.shape[1])
+    index.add(X)
+    return index.search
 
 
-def forward_selected(X: Array, y: Array, queries: Array, k: int = 5) -> Array:
+def faiss_direct(X: Array) -> Search:
+    """No index is built, which is quicker for a member that is asked once."""
+    import faiss
+
+    return lambda queries, k: faiss.knn(queries, X, k)
+
+
+def voting(searcher: Callable[[Array], Search], X: Array, y: Array) -> Predict:
+    search, n_classes = searcher(X), y.max() + 1
+    return lambda queries: plurality(y[search(queries, K)[1]], n_classes)
+
+
+def plurality(classes: Array, n_classes: int) -> Array:
+    """The commonest class in each row of `classes`, (n_queries, k)."""
+    cells = classes + np.arange(0, len(classes) * n_classes, n_classes)[:, None]
+    votes = np.bincount(cells.ravel(), minlength=len(classes) * n_classes)
+    return votes.reshape(-1, n_classes).argmax(axis=1)
+
+
+def density(searcher: Callable[[Array], Search], X: Array, y: Array) -> Predict:
+    """The k-NN density classifier. No library has one: the baseline is a search per class."""
+    sizes = np.bincount(y)
+    labels = np.flatnonzero(sizes)
+    ks = np.minimum(K, sizes[labels])
+    searches = [(searcher(X[y == label]), int(k)) for label, k in zip(labels, ks, strict=True)]
+    log_ks, half_dimension = np.log(ks)[:, None], X.shape[1] / 2
+
+    def predict(queries: Array) -> Array:
+        squares = np.array([search(queries, k)[0][:, -1] for search, k in searches])
+        return labels[(log_ks - half_dimension * np.log(np.maximum(squares, 1e-12))).argmax(axis=0)]
+
+    return predict
+
+
+def forward_selected(X: Array, y: Array) -> Predict:
     """k-NN on the features that scikit-learn's selector adds while 10-fold accuracy rises."""
     from sklearn.feature_selection import SequentialFeatureSelector
     from sklearn.neighbors import KNeighborsClassifier
 
-    X, queries = _standardised(X, queries, "sklearn")
-    selector = SequentialFeatureSelector(KNeighborsClassifier(k), tol=1e-9, cv=10).fit(X, y)
-    return _fit_predict(selector.transform(X), y, selector.transform(queries), "sklearn", k)
+    selector = SequentialFeatureSelector(KNeighborsClassifier(K), tol=1e-9, cv=10).fit(X, y)
+    predict = scikit("sklearn.neighbors", selector.transform(X), y)
+    return lambda queries: predict(selector.transform(queries))
 
 
-def _standardised(X: Array, queries: Array, library: str) -> tuple[Array, Array]:
-    centre, scale = X.mean(axis=0), X.std(axis=0)
-    scale[scale == 0] = 1
-    dtype = np.float32 if library == "faiss" else np.float64
-    return np.asarray((X - centre) / scale, dtype), np.asarray((queries - centre) / scale, dtype)
-
-
-def _fit_predict(X: Array, y: Array, queries: Array, library: str, k: int) -> Array:
-    if library != "faiss":
-        classifier = resolve_name(f"{library}.neighbors:KNeighborsClassifier")
-        return classifier(k).fit(X, y).predict(queries)
-    _, rows = resolve_name("faiss:knn")(queries, X, k)
-    n_classes = y.max() + 1
-    cells = y[rows] + n_classes * np.arange(len(queries))[:, None]
-    votes = np.bincount(cells.ravel(), minlength=len(queries) * n_classes)
-    return votes.reshape(-1, n_classes).argmax(axis=1)
+SEARCHERS = (faiss_direct, faiss_index)
+KNN = [
+    *(Peer(partial(voting, searcher), "faiss", "f4") for searcher in SEARCHERS),
+    *(
+        Peer(partial(scikit, f"{name}.neighbors"), f"{name}.neighbors", "f8")
+        for name in ("sklearn", "sklearnex")
+    ),
+]
+DENSITY = [Peer(partial(density, searcher), "faiss", "f4") for searcher in SEARCHERS]

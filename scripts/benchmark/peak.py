@@ -1,0 +1,41 @@
+"""A process's peak memory, and a cap on it. Linux only.
+
+`python -m scripts.benchmark.peak CAP_MB COMMAND ...` runs a parens command, and prints its peak.
+"""
+
+import re
+import resource
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from parens.cli.main import main
+
+MB = 2**20
+
+
+def peak_mb() -> float:
+    # getrusage would not do: a new process inherits its parent's figure.
+    return _status()["VmHWM"] / MB
+
+
+def impose(cap_mb: float) -> None:
+    np.ones((300, 300)) @ np.ones((300, 300))  # so that BLAS has reserved its buffers
+    # Linux counts such address space against the limit, though no memory stands behind it.
+    reserved = _status()["VmData"] - _status()["RssAnon"]
+    resource.setrlimit(resource.RLIMIT_DATA, (int(cap_mb * MB) + reserved, resource.RLIM_INFINITY))
+
+
+def _status() -> dict[str, int]:
+    fields = re.findall(r"(\w+):\s+(\d+) kB", Path("/proc/self/status").read_text())
+    return {name: 1024 * int(size) for name, size in fields}
+
+
+if __name__ == "__main__":
+    if cap_mb := float(sys.argv.pop(1)):
+        impose(cap_mb)
+    try:
+        sys.exit(main())
+    finally:
+        print(f"peak {peak_mb()}")
