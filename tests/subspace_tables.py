@@ -47,3 +47,10 @@ TABLES = {
 def hard_case(name):
     """Training rows and eight queries."""
     return train_and_queries(TABLES[name](), 8)
+
+
+def as_copies(train):
+    """The same rows in the same order of ties, each repeated as often as it weighs."""
+    copied = train.take(np.repeat(np.arange(train.n_rows), train.weights.astype(int)))
+    keys = copied.keys.argsort(kind="stable").argsort()
+    return replace(copied, weights=np.ones(copied.n_rows), keys=keys)

@@ -8,6 +8,7 @@ import numpy as np
 from parens.data.errors import require_whole
 from parens.data.folds import stratified_folds
 from parens.data.record import Array
+from parens.data.repeats import units_of
 from parens.data.streams import Stream, Use
 from parens.data.tiles import blocks
 from parens.data.train import Train
@@ -44,12 +45,10 @@ def best_setting(
     shares_of : shares of the vote (*remote.shape, n_queries, n_classes) of a fit to some rows.
     """
     loss = np.zeros(remote.shape)
-    worth = class_worth(train, np.bincount(train.y, train.weights, train.n_classes))
-    weights = train.weights if worth is None else train.weights * worth[train.y]
-    for inner, held_out in train.shared(("inner folds", stream), lambda: _folds(train, stream)):
-        for tile in blocks(len(held_out), POINTS_PER_TILE // (remote.size * train.n_classes)):
-            rows = held_out[tile]
-            loss += _soft_errors(shares_of(inner, train.X[rows]), train.y[rows]) @ weights[rows]
+    for inner, rows, weights in train.shared(("splits", stream), lambda: _splits(train, stream)):
+        for tile in blocks(len(rows), POINTS_PER_TILE // (remote.size * train.n_classes)):
+            shares = shares_of(inner, train.X[rows[tile]])
+            loss += _soft_errors(shares, train.y[rows[tile]]) @ weights[tile]
     return index_of_least(np.where(loss <= loss.min() + TIE, remote, np.inf))
 
 
@@ -64,14 +63,36 @@ def _soft_errors(shares: Array, truth: Array) -> Array:
     return 1 / (1 + np.exp(lead / SOFTNESS))
 
 
-def _folds(train: Train, stream: Stream) -> list[tuple[Train, Array]]:
-    """Inner training rows, each with rows that it lacks, as it does their copies and groups."""
-    folds = stratified_folds(train.y, train.groups, N_FOLDS, stream.child(Use.TUNING))
-    splits, room = [], MOST_VALIDATION_ROWS
+def inner_folds(train: Train, n_folds: int, stream: Stream) -> Array:
+    """(n_rows,) stratified folds that keep each group, or else all identical rows, together."""
+    if train.groups is not None:
+        return stratified_folds(train.y, train.groups, n_folds, stream)
+    firsts, unit = _first_rows(units_of(train))
+    return stratified_folds(train.y[firsts], None, n_folds, stream)[unit]
+
+
+def _splits(train: Train, stream: Stream) -> list[tuple[Train, Array, Array]]:
+    """For each fold, the rows outside it, a sample of those inside, and what each of these weighs.
+
+    Identical rows of one class are sampled as one row, which has the weight of them all.
+    """
+    folds = inner_folds(train, N_FOLDS, stream.child(Use.TUNING))
+    alike = units_of(train) if train.groups is None else np.arange(train.n_rows)
+    firsts, original = _first_rows(alike * train.n_classes + train.y)
+    weights = np.bincount(original, train.weights)
+    worth = class_worth(train, np.bincount(train.y, train.weights, train.n_classes))
+    if worth is not None:
+        weights *= worth[train.y[firsts]]
+    by_key, splits, room = train.keys[firsts].argsort(), [], MOST_VALIDATION_ROWS
     for fold in range(N_FOLDS):
-        held_out = np.flatnonzero(folds == fold)
-        if room and 0 < len(held_out) < train.n_rows:
-            held_out = held_out[train.keys[held_out].argsort()[:room]]
-            splits.append((train.take(np.flatnonzero(folds != fold)), held_out))
-            room -= len(held_out)
+        sample, others = by_key[folds[firsts[by_key]] == fold][:room], np.flatnonzero(folds != fold)
+        if len(sample) and len(others):
+            splits.append((train.take(others), firsts[sample], weights[sample]))
+            room -= len(sample)
     return splits
+
+
+def _first_rows(values: Array) -> tuple[Array, Array]:
+    """The rows in which a value first appears, in increasing order, and each row's among them."""
+    _, firsts, value = np.unique(values, return_index=True, return_inverse=True)
+    return np.unique(firsts[value], return_inverse=True)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,7 +10,7 @@ from parens.ensembles.adamenn import Adamenn
 from parens.learners.relevance import Relevance
 from parens.parallel.tasks import Context
 from tests.plain import subspaces as plain
-from tests.subspace_tables import TABLES, hard_case
+from tests.subspace_tables import TABLES, as_copies, hard_case
 from tests.tables import blobs, mixed, train_and_queries
 
 
@@ -58,9 +56,7 @@ def test_no_sharpness_is_plain_nearest_neighbours(name):
 
 def test_counts_are_copies():
     train, queries = hard_case("copies")
-    copied = train.take(np.repeat(np.arange(train.n_rows), train.weights.astype(int)))
-    keys = copied.keys.argsort(kind="stable").argsort()
-    copied = replace(copied, weights=np.ones(copied.n_rows), keys=keys)
+    copied = as_copies(train)
     method = Adamenn(5, k1=2)
     first, second = fit(method, train).ballot(queries), fit(method, copied).ballot(queries)
     assert_allclose(first.feature_weights, second.feature_weights, atol=1e-12)

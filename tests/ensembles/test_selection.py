@@ -17,8 +17,10 @@ from parens.ensembles.selection.relief import relief_scores
 from parens.learners.neighbours import NearestNeighbours
 from parens.learners.neighbours.validation import Validation
 from parens.learners.registry import learner_class
+from parens.parallel.tasks import Context
 from tests.neighbour_tables import TABLES, grid, nominal
 from tests.plain import selection as plain
+from tests.subspace_tables import as_copies
 from tests.tables import blobs, mixed
 
 KNN = NearestNeighbours()
@@ -79,6 +81,27 @@ def test_selecting_is_dropping_the_other_columns(selector, method):
     expected = fit_model(method, narrow, Stream(0))
     assert_array_equal(selected.predict(table.X), expected.predict(narrow.X))
     assert_allclose(selected.probabilities(table.X), expected.probabilities(narrow.X))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_units_do_not_change_the_folds_that_select(seed):
+    table, method = blobs(100, 6, apart=0.6, seed=seed), Selected(Single(learner_class("kde")()))
+    rescaled = replace(table, X=3.7 * table.X + 5)
+    assert selected_columns(method, rescaled) == selected_columns(method, table)
+
+
+@each_selector
+@pytest.mark.parametrize("name", ["knn", "knn-density"])
+def test_repeated_rows_select_as_weighted_rows_do(selector, name):
+    _, train, _ = prepare(replace(blobs(60, 6, apart=0.8), weights=np.full(60, 3.0)), Stream(0))
+    method = Selected(Single(learner_class(name)()), selector)
+    # The judge's folds are seeded by the first row's key, which copying must leave alone.
+    copied = as_copies(train)
+    train = replace(train, keys=copied.keys[::3])
+    weighted, repeated = (
+        method.fit_part(rows, Stream(0), 0, Context()) for rows in (train, copied)
+    )
+    assert_array_equal(repeated.features, weighted.features)
 
 
 def test_features_that_were_left_out_have_no_weight():

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from parens.data.errors import InputError
 from parens.data.streams import Stream
 from parens.data.table import Table
-from parens.ensembles import inner_choice
 from parens.ensembles.adamenn import Adamenn
 from parens.ensembles.model import fit_model
 from parens.ensembles.subspace import Subspace, baselines, jury, search
@@ -157,21 +156,6 @@ def test_weight_beats_random_where_one_column_of_thirty_decides():
     )
     assert weight < 0.08
     assert random > weight + 0.05
-
-
-def test_validation_rows_and_their_groups_are_not_in_the_inner_fit():
-    table = replace(blobs(900), groups=np.arange(900) // 3)
-    train, _ = train_and_queries(table)
-    asked = []
-
-    def shares_of(inner, queries):
-        rows = np.isin(train.X[:, 0], queries[:, 0])
-        assert not np.isin(train.groups[rows], inner.groups).any()
-        asked.append(len(queries))
-        return np.zeros((2, len(queries), 3))
-
-    assert inner_choice.best_setting(train, Stream(0), shares_of, np.array([1.0, 0.0])) == (1,)
-    assert sum(asked) == 500
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 3])

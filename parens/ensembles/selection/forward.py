@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from parens.data.folds import stratified_folds
 from parens.data.record import Array
 from parens.data.streams import Stream, Use
 from parens.data.tiles import blocks
 from parens.data.train import Train
+from parens.ensembles.inner_choice import inner_folds
 from parens.learners.base import Learner
 from parens.learners.neighbours import NearestNeighbours
 from parens.learners.neighbours.metric import Metric
@@ -121,7 +121,7 @@ class FoldJudge:
     def __init__(self, learner: Learner, validation: Validation) -> None:
         self.learner, self.validation, self.train = learner, validation, validation.train
         stream = Stream(int(self.train.keys[0])).child(Use.TUNING)
-        folds = stratified_folds(self.train.y, validation.units, N_FOLDS, stream)
+        folds = inner_folds(self.train, N_FOLDS, stream)
         used, self.folds = np.unique(folds[validation.rows], return_inverse=True)
         self.counts = self.train.weights * (folds != used[:, None])
         self.seeds = stream.seeds(range(len(used)))
