@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,12 +14,11 @@ from parens.data.streams import uniforms
 from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.base import Cost, Learner, Members, whole_or_auto
-from parens.learners.scores import TIE, class_totals, log_priors
+from parens.learners.scores import TIE, best_class
 from parens.learners.team import ALONE, Team
 
 GAP = -1
 MOST_BINS = 1000
-SCORES_PER_TILE = 2**15
 CELLS_PER_TILE = 2**16
 PAIRS_PER_TILE = 2**21
 MATCHES_KEPT = 2**22
@@ -49,11 +47,12 @@ class Histogram(Learner):
 
     def fit(self, train: Train, counts: Array, seeds: Array, team: Team = ALONE) -> Members:
         grid = self.grid(train)
-        tallies = np.empty((len(counts), len(grid.starts)), np.promote_types(counts.dtype, "u4"))
-        for block in blocks(len(counts), CELLS_PER_TILE // train.n_rows):
-            in_order = counts[block].take(grid.order, axis=1)
-            np.add.reduceat(in_order, grid.starts, 1, tallies.dtype, tallies[block])
-        return Histograms(self, train, class_totals(train, counts), tallies)
+        totals = np.empty((len(counts), train.n_classes))
+        tallies = np.empty((len(counts), len(grid.classes)), np.promote_types(counts.dtype, "u4"))
+        for member in range(len(counts)):
+            tallies[member] = tally = np.bincount(grid.entries, counts[member])
+            totals[member] = np.bincount(grid.classes, tally, train.n_classes)
+        return Histograms(self, train, totals, tallies)
 
     def grid(self, train: Train) -> "Grid":
         return train.shared(self, lambda: Grid(train, int(self.tuned(train).n_bins)))
@@ -64,16 +63,26 @@ class Histogram(Learner):
 
 
 class Matches(NamedTuple):
-    """Pairs of a query and an entry that may lie in its cell.
+    """What lies in the cells of some queries. A slot is a class that one query's cell holds.
 
-    targets : the query's number times the number of classes, plus the entry's class.
-    shares : how much of the entry lies in the cell.
+    queries, classes : (n_slots,) by query, and then by class.
+    entries : (n_pairs,) the entries that fill the slots. Without gaps, each slot has one.
+    slots, shares : (n_pairs,) with gaps, each entry's slot, and how much of it lies in the cell.
     """
 
     n_queries: int
-    targets: Array
+    queries: Array
+    classes: Array
     entries: Array
-    shares: Array
+    slots: Array | None = None
+    shares: Array | None = None
+
+    def rows_in_slots(self, tallies: Array) -> Array:
+        """(n_members, n_slots) from tallies (n_members, n_entries)."""
+        if self.slots is None:
+            return tallies.take(self.entries, axis=1).astype(float)
+        sums = [np.bincount(self.slots, own.take(self.entries) * self.shares) for own in tallies]
+        return np.array(sums, float)
 
 
 class Grid:
@@ -82,85 +91,98 @@ class Grid:
     Edges are normal quantiles of the standardised columns, and each level is a bin. So the grid
     mirrors when a column does, and round values do not fall on an edge, the mean aside.
 
-    order : (n_rows,) the rows, entry by entry.
-    starts : (n_entries,) where each entry starts in that order.
+    entries : (n_rows,) each row's entry. Stored tallies are in this order, by key and class.
+    classes : (n_entries,)
     """
 
     def __init__(self, train: Train, n_bins: int) -> None:
-        self._n_classes, self._discrete = train.n_classes, train.n_levels.nonzero()[0]
-        self._edges = np.array([NormalDist().inv_cdf(k / n_bins) for k in range(1, n_bins)])
-        self._log_bins = np.log(np.where(train.n_levels > 0, train.n_levels, n_bins))
+        self._n_classes, self._discrete = train.n_classes, train.n_levels > 0
+        self._edges = [NormalDist().inv_cdf(k / n_bins) for k in range(1, n_bins)]
+        self._log_bins = np.log(np.where(self._discrete, train.n_levels, n_bins))
+        self._cell_type = np.min_scalar_type(-max(2 * n_bins, train.n_levels.max()))
         self._factors = (uniforms(np.zeros(1, np.uint64), train.n_features)[0] * 2**63).astype("i8")
         tiles = blocks(train.n_rows, CELLS_PER_TILE // train.n_features)
         cells = np.concatenate([self._cells(train.X[tile]) for tile in tiles])
-        keys = self._keys_of(cells)
-        self.order = keys.argsort(kind="stable")
-        keys, y = keys[self.order], train.y[self.order]
-        is_new = np.ones(len(keys), bool)
-        is_new[1:] = (keys[1:] != keys[:-1]) | (y[1:] != y[:-1])
-        self.starts = is_new.nonzero()[0]
-        self._keys, self._classes = keys[self.starts], y[self.starts]
-        self._entry_cells = cells.take(self.order[self.starts], axis=0)
-        self._with_gaps = np.flatnonzero(_has_gap(self._entry_cells))
+        self._keys, self.entries = np.unique(self._keys_of(cells) + train.y, return_inverse=True)
+        examples = np.empty(len(self._keys), np.intp)
+        examples[self.entries] = np.arange(train.n_rows)
+        self.classes, self._entry_cells = train.y[examples], cells.take(examples, axis=0)
+        self._with_gaps = _has_gap(self._entry_cells).nonzero()[0]
 
-    def matches(self, queries: Array) -> Iterator[Matches]:
+    def matches(self, queries: Array, n_members: int = 1) -> Iterator[Matches]:
         """For one tile of the queries after another."""
-        size = SCORES_PER_TILE // self._n_classes
-        if len(self._with_gaps) or np.isnan(queries).any():
-            size = min(size, PAIRS_PER_TILE // len(self._keys))
-        for tile in blocks(len(queries), size):
+        for tile in blocks(len(queries), 2**20 // (n_members * self._n_classes + queries.shape[1])):
             cells = self._cells(queries[tile])
-            has_gap = _has_gap(cells)
-            whole = np.flatnonzero(~has_gap)
-            found = [self._look_up(cells, whole)]
-            if len(self._with_gaps):
-                found.append(self._compare(cells, whole, self._with_gaps))
-            if has_gap.any():
-                found.append(self._compare(cells, has_gap.nonzero()[0], np.arange(len(self._keys))))
-            asked, entries, shares = map(np.concatenate, zip(*found, strict=True))
-            targets = asked * self._n_classes + self._classes[entries]
-            yield Matches(len(cells), targets, entries, shares)
+            if not len(self._with_gaps) and cells.min() > GAP:
+                asked, entries = self._look_up(cells)
+                yield Matches(len(cells), asked, self.classes[entries], entries)
+            else:
+                parts = blocks(len(cells), PAIRS_PER_TILE // len(self._keys))
+                yield from (self._match_with_gaps(cells[part]) for part in parts)
 
     def _cells(self, X: Array) -> Array:
         """Each value's bin. A value on an edge belongs to neither side, and has its own."""
-        bins = np.zeros(X.shape, np.min_scalar_type(2 * len(self._edges)))
+        cells = np.zeros(X.shape, self._cell_type)
         for edge in self._edges:  # faster than a search, as edges are few
-            bins += (edge - TIE < X).view(np.uint8)
-            bins += (edge + TIE < X).view(np.uint8)
-        cells, discrete = bins.astype(np.int32), self._discrete
-        cells[:, discrete] = np.fmax(X[:, discrete], GAP)  # an unseen level is a gap too
-        cells[np.isnan(X)] = GAP
+            cells += (edge - TIE < X).view(np.int8)
+            cells += (edge + TIE < X).view(np.int8)
+        if self._discrete.any():  # an unseen level is a gap too
+            cells[:, self._discrete] = np.fmax(X[:, self._discrete], GAP)
+        cells |= -np.isnan(X).view(np.int8)  # GAP has every bit set
         return cells
 
     def _keys_of(self, cells: Array) -> Array:
-        """A random linear hash, on which two different cells agree with odds of about 2^-50."""
+        """A random linear hash, so sparse that a class can be added to it.
+
+        Two different cells agree with odds of about 2^-50.
+        """
         return np.einsum("ij,j->i", cells, self._factors)
 
-    def _look_up(self, cells: Array, asked: Array) -> tuple[Array, Array, Array]:
-        keys = self._keys_of(cells[asked])
+    def _look_up(self, cells: Array) -> tuple[Array, Array]:
+        """Pairs of a query and an entry with the same cell."""
+        keys = self._keys_of(cells)
         first = self._keys.searchsorted(keys)
-        lengths = self._keys.searchsorted(keys, "right") - first
-        entries = np.arange(lengths.sum()) + (first + lengths - lengths.cumsum()).repeat(lengths)
-        return asked.repeat(lengths), entries, np.ones(len(entries))
+        lengths = self._keys.searchsorted(keys + self._n_classes) - first
+        asked = np.arange(len(cells)).repeat(lengths)
+        return asked, np.arange(len(asked)) + (first + lengths - lengths.cumsum())[asked]
 
-    def _compare(self, cells: Array, asked: Array, entries: Array) -> tuple[Array, Array, Array]:
+    def _match_with_gaps(self, cells: Array) -> Matches:
         """A query's gap spans every bin, and an entry's gap is spread evenly over them."""
-        ours, theirs = cells[asked].T, self._entry_cells[entries].T.copy()
+        # Where most entries have a gap, a look-up would save too few comparisons.
+        compared = _has_gap(cells) | (2 * len(self._with_gaps) > len(self._keys))
+        whole, partial = (~compared).nonzero()[0], compared.nonzero()[0]
+        found, same = self._look_up(cells[whole])
+        pairs = [
+            (whole[found], same),
+            self._compare(cells, whole, self._with_gaps),
+            self._compare(cells, partial, np.arange(len(self._keys))),
+        ]
+        asked, entries = map(np.concatenate, zip(*pairs, strict=True))
+        log_shares = np.empty(len(asked))
+        for tile in blocks(len(asked), CELLS_PER_TILE // cells.shape[1]):
+            spread = self._entry_cells.take(entries[tile], 0) < cells.take(asked[tile], 0)  # a GAP
+            log_shares[tile] = spread.astype(float) @ -self._log_bins
+        targets = asked * self._n_classes + self.classes[entries]
+        filled = np.bincount(targets) > 0
+        queries, classes = np.divmod(filled.nonzero()[0], self._n_classes)
+        slots = (filled.cumsum() - 1)[targets]
+        return Matches(len(cells), queries, classes, entries, slots, np.exp(log_shares))
+
+    def _compare(self, cells: Array, asked: Array, entries: Array) -> tuple[Array, Array]:
+        """The pairs of these queries and entries that agree wherever neither has a gap."""
+        if not len(asked) or not len(entries):
+            return asked[:0], entries[:0]
+        ours, theirs = cells.take(asked, axis=0).T, self._entry_cells.take(entries, axis=0).T.copy()
         agree = np.full((len(asked), -(-len(entries) // 8)), 255, np.uint8)  # a bit for each pair
         for our_bins, their_bins in zip(ours, theirs, strict=True):
             bins = np.unique(our_bins)[:, None]
             fits = np.packbits((bins == their_bins) | (their_bins == GAP) | (bins == GAP), axis=1)
-            agree &= fits[bins[:, 0].searchsorted(our_bins)]
-            if not agree.any():
+            agree &= fits.take(bins[:, 0].searchsorted(our_bins), axis=0)
+            if not np.count_nonzero(agree):
                 break
-        found = np.flatnonzero(agree != 0)
-        bits = np.flatnonzero(np.unpackbits(agree.take(found)))
-        rows, columns = np.divmod(8 * found[bits // 8] + bits % 8, 8 * agree.shape[1])
-        spreads, log_shares = np.where(ours.T == GAP, 0, -self._log_bins), np.empty(len(rows))
-        for tile in blocks(len(rows), CELLS_PER_TILE // len(ours)):
-            gaps = self._entry_cells[entries[columns[tile]]] == GAP
-            log_shares[tile] = np.vecdot(spreads[rows[tile]], gaps)
-        return asked[rows], entries[columns], np.exp(log_shares)
+        pairs = np.flatnonzero(np.unpackbits(agree, axis=1, count=len(entries)).view(bool))
+        rows = pairs // len(entries)
+        return asked[rows], entries[pairs - rows * len(entries)]
 
 
 def _has_gap(cells: Array) -> Array:
@@ -175,13 +197,17 @@ class Histograms(Members):
     tallies: Array
 
     def log_scores(self, queries: Array) -> Array:
-        tiles = map(self._scores, self.learner.grid(self.train).matches(queries))
-        scores = np.concatenate([np.empty((len(self), 0, self.train.n_classes)), *tiles], axis=1)
+        scores, start = np.zeros((len(self), len(queries), self.train.n_classes)), 0
+        for matches in self.learner.grid(self.train).matches(queries, len(self)):
+            scores[:, start + matches.queries, matches.classes] = self._scores(matches)
+            start += matches.n_queries
+        members, empty = (scores @ np.ones(self.train.n_classes) == 0).nonzero()
+        scores[members, empty] = self._priors()[members]
         with np.errstate(divide="ignore"):
             return np.log(scores, out=scores)
 
     def labels(self, queries: Array) -> Array:
-        return self._labels(self.learner.grid(self.train).matches(queries))
+        return self._labels(self.learner.grid(self.train).matches(queries, len(self)))
 
     def training_labels(self, rows: slice) -> Array:
         key = (self.learner, rows.indices(self.train.n_rows))
@@ -198,24 +224,29 @@ class Histograms(Members):
         return kept
 
     def _labels(self, tiles: Iterable[Matches]) -> Array:
-        narrow = np.min_scalar_type(self.train.n_classes)
-        labels = [np.empty((len(self), 0), narrow)]
-        for scores in map(self._scores, tiles):  # the logarithm of 0 is slow, and not needed
-            tied = scores >= scores.max(axis=2, keepdims=True) * (1 - TIE)
-            labels.append(tied.argmax(axis=2).astype(narrow))
-        return np.concatenate(labels, axis=1)
+        """`best_class` among each query's slots, which may be far fewer than the classes."""
+        by_priors = best_class(self._priors()).astype(np.min_scalar_type(self.train.n_classes))
+        answers = []
+        for matches in tiles:
+            labels = by_priors.repeat(matches.n_queries)
+            places = np.arange(0, len(labels), matches.n_queries)[:, None] + matches.queries
+            places, scores = places.ravel(), self._scores(matches).ravel()
+            best = np.zeros(len(labels))
+            np.maximum.at(best, places, scores)
+            # In reverse, so that the first of the tied classes is written last.
+            tied = (scores > best[places] * (1 - TIE)).nonzero()[0][::-1]
+            labels[places[tied]] = matches.classes[tied % len(matches.classes)]
+            answers.append(labels.reshape(len(by_priors), -1))
+        return np.concatenate(answers, axis=1) if answers else np.empty((len(self), 0), np.uint8)
 
     def _scores(self, matches: Matches) -> Array:
-        """Prior times k / n, as the cell's volume is the same for every class."""
-        scores = np.empty((len(self), matches.n_queries, self.train.n_classes))
-        for in_cell, tallies in zip(scores.reshape(len(self), -1), self.tallies, strict=True):
-            rows = tallies.take(matches.entries) * matches.shares
-            in_cell[:] = np.bincount(matches.targets, rows, len(in_cell))
-        scores *= self._priors / np.where(self.totals > 0, self.totals, 1)[:, None]
-        members, empty = (scores @ np.ones(self.train.n_classes) == 0).nonzero()
-        scores[members, empty] = self._priors[members, 0]
-        return scores
+        """Prior times k / n, (n_members, n_slots). The volume is the same for every class."""
+        rows = matches.rows_in_slots(self.tallies)
+        if self.train.priors is None:
+            return rows
+        worth = self.train.priors / np.where(self.totals > 0, self.totals, 1)
+        return rows * worth.take(matches.classes, axis=1)
 
-    @cached_property
     def _priors(self) -> Array:
-        return np.exp(log_priors(self.train, self.totals))[:, None]
+        """(n_members, n_classes) in proportion to the priors, which an empty cell gives."""
+        return self.totals if self.train.priors is None else self.train.priors * (self.totals > 0)

@@ -23,6 +23,7 @@ TABLES = {
     "priors": replace(blobs(200, 2), priors=np.array([0.7, 0.2, 0.1])),
     "mixed": mixed(300, gaps=0),
     "gaps": mixed(200, gaps=0.3),
+    "few gaps": mixed(200, gaps=0.03),
     "wide": blobs(50, 200),
 }
 SEEDS = np.zeros(2, np.uint64)
@@ -35,15 +36,17 @@ def assert_equals_plain(train, counts, n_bins, queries):
     assert_array_equal(members.labels(queries), best_class(direct))
 
 
-@pytest.mark.parametrize("name", list(TABLES)[:4])
+@pytest.mark.parametrize("name", list(TABLES)[:5])
 @pytest.mark.parametrize("n_bins", [1, 2, 5])
 def test_fast_equals_direct(name, n_bins, monkeypatch):
-    monkeypatch.setattr(histogram, "SCORES_PER_TILE", 30)
+    monkeypatch.setattr(histogram, "PAIRS_PER_TILE", 1000)
     monkeypatch.setattr(histogram, "CELLS_PER_TILE", 200)
     train, queries = train_and_queries(TABLES[name], 25)
+    counts = bootstrap_counts(train, Stream(0), range(2))
+    assert_equals_plain(train, counts, n_bins, queries)
     queries[0], queries[1, 0] = np.nan, np.nan
     queries[2, (train.n_levels > 0) & ~train.ordinal] = UNSEEN
-    assert_equals_plain(train, bootstrap_counts(train, Stream(0), range(2)), n_bins, queries)
+    assert_equals_plain(train, counts, n_bins, queries)
 
 
 @given(st.integers(0, 999), st.integers(1, 4))
