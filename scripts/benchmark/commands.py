@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
 
 def _cell(folder: Path, method: str, shape: Shape) -> tuple[object, ...]:
     contest, problem = CONTESTS[method], shape.problem
-    one_split = sum(each.ours(problem, budget=0.02) for each in (*contest.beside, contest))
+    one_split = sum(_our_split(each, problem) for each in (*contest.beside, contest))
     n_repeats = min(10, int(SECONDS_OF_FITS / (10 * one_split)))
     n_splits = 10 * n_repeats or 1
     whole, train, test = _files(folder, shape)
@@ -52,6 +52,12 @@ def _peer_split(contest: Contest, problem: Problem) -> dict[str, float]:
         library: spent + borrowed + sum(each.get(library, min(each.values())) for each in others)
         for library, spent in _by_library(contest, problem).items()
     }
+
+
+@cache
+def _our_split(contest: Contest, problem: Problem) -> float:
+    """A guess, through the estimator, that sets the number of splits."""
+    return contest.ours(problem, budget=0.15)
 
 
 @cache

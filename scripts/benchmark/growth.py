@@ -4,20 +4,21 @@ import re
 from argparse import Namespace
 from itertools import product
 
-from scripts.benchmark.large import Job, new_processes
+from scripts.benchmark.large import Job, measure
 from scripts.benchmark.timing import print_header, print_row
 
 METHODS = ("bagged kde", "bagged knn", "bagged gm")
-LIMIT = 90
+N_ASKED = {"bagged kde, overlapping": 4096}  # all the queries would take ten minutes
 
 
 def run(options: Namespace) -> None:
     sizes = options.rows // 10, options.rows
     print_header("", *(f"{n:,} rows, s" for n in sizes), "times as long", "peak MB", "cap MB", "")
-    with new_processes(1) as processes:
-        for kind, method in product(("separate", "overlapping"), METHODS):
-            if re.search(options.only, name := f"{method}, {kind}"):
-                jobs = [Job(method, n, n // 10, LIMIT, kind == "overlapping") for n in sizes]
-                small, large = processes.map(Job.measure, jobs)
-                times = small.seconds, large.seconds, large.seconds / small.seconds
-                print_row(name, *times, large.peak_mb, large.cap_mb, large.note)
+    for kind, method in product(("separate", "overlapping"), METHODS):
+        if re.search(options.only, name := f"{method}, {kind}"):
+            n_asked = N_ASKED.get(name)
+            jobs = [Job(method, n, n // 10, kind == "overlapping", n_asked) for n in sizes]
+            small, large = measure(jobs)
+            times = small.seconds, large.seconds, large.seconds / small.seconds
+            note = large.note or (f"Scaled from {n_asked:,} queries." if n_asked else "")
+            print_row(name, *times, large.peak_mb, large.cap_mb, note)

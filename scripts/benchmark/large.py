@@ -1,13 +1,16 @@
-"""A job on many rows of clustered data in 8 columns, in a process of its own and under a cap."""
+"""Jobs on many rows of clustered data in 8 columns, each in a new process and under a cap.
 
-import pickle
+The cap is 300 MB, three times the table, and the size of the model's file.
+"""
+
 import signal
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
-from math import nan
+from math import inf, nan
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -20,6 +23,32 @@ from scripts.benchmark.shapes import LABEL_NOISE
 from scripts.benchmark.timing import seconds
 
 N_FEATURES, N_CLASSES = 8, 4
+LIMIT = 60  # seconds
+
+
+@dataclass(frozen=True)
+class Job:
+    """`n_asked` of the queries are asked, if it is given, and their time is scaled to all."""
+
+    method: str
+    n_rows: int
+    n_queries: int
+    overlapping: bool = False
+    n_asked: int | None = None
+    n_members: int | None = None
+    questions: tuple[str, ...] = ("predict",)
+
+    def table(self, n_rows: int) -> tuple[Array, Array]:
+        """100 clusters: separate, or so close that they overlap and with some labels wrong."""
+        frame, y = clusters(n_rows, N_FEATURES, N_CLASSES, 1.5 if self.overlapping else 4.0, 25)
+        if self.overlapping:
+            noisy = y[:: round(1 / LABEL_NOISE)]
+            noisy[:] = np.random.default_rng(0).integers(N_CLASSES, size=len(noisy))
+        return frame.to_numpy(), y
+
+    def estimator(self) -> Any:
+        estimator = CONTESTS[self.method].make(N_FEATURES)
+        return estimator.set_params(n_estimators=self.n_members) if self.n_members else estimator
 
 
 class Outcome(NamedTuple):
@@ -29,73 +58,54 @@ class Outcome(NamedTuple):
     note: str
 
 
-@dataclass(frozen=True)
-class Job:
-    method: str
-    n_rows: int
-    n_queries: int
-    limit: int  # seconds
-    overlapping: bool = False
-    n_members: int | None = None
-    questions: tuple[str, ...] = ("predict",)
-
-    def table(self) -> tuple[Array, Array]:
-        """100 clusters: separate, or so close that they overlap and with some labels wrong."""
-        apart = 1.5 if self.overlapping else 4.0
-        frame, y = clusters(self.n_rows + self.n_queries, N_FEATURES, N_CLASSES, apart, 25)
-        if self.overlapping:
-            n_noisy = len(y[:: round(1 / LABEL_NOISE)])
-            y[:: round(1 / LABEL_NOISE)] = np.random.default_rng(0).integers(
-                N_CLASSES, size=n_noisy
-            )
-        return frame.to_numpy(), y
-
-    def measure(self) -> Outcome:
-        """The cap is 300 MB, three times the table, and the stored model."""
-        (X, y), n_rows = self.table(), self.n_rows
-        estimator = CONTESTS[self.method].make(N_FEATURES)
-        if self.n_members:
-            estimator.set_params(n_estimators=self.n_members)
-        allowed = 300 + 3 * (X.nbytes + y.nbytes) / MB
-        # The cap must stand before the model does, so two small models foretell its size.
-        small, twice = (stored_mb(estimator.fit(X[:n], y[:n])) for n in (1000, 2000))
-        cap = allowed + small + (twice - small) * (n_rows / 1000 - 1)
-        impose(cap)
-
-        def work() -> None:
-            estimator.fit(X[:n_rows], y[:n_rows])
-            for question in self.questions:
-                getattr(estimator, question)(X[n_rows:])
-
-        spent, note = _within(self.limit, work)
-        peak = peak_mb()
-        with suppress(AttributeError):  # a stopped fit leaves no model
-            cap = allowed + stored_mb(estimator)
-        return Outcome(spent, peak, cap, note)
+def measure(jobs: list[Job], n_at_once: int = 1) -> Iterator[Outcome]:
+    sizes = list(map(_foretold_mb, jobs))
+    with ProcessPoolExecutor(n_at_once, get_context("spawn"), max_tasks_per_child=1) as processes:
+        yield from processes.map(_capped, jobs, sizes)
 
 
-def new_processes(n_at_once: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(n_at_once, get_context("spawn"), max_tasks_per_child=1)
+def _foretold_mb(job: Job) -> float:
+    """The cap must stand before the model does, so two small models give the line of its size."""
+    small, twice = (_stored_mb(job.estimator().fit(*job.table(n))) for n in (1000, 2000))
+    return small + max(0, twice - small) * (job.n_rows / 1000 - 1)
 
 
-def stored_mb(estimator: Any) -> float:
-    """The size of the model's fields, which are what a file holds. Caches do not count."""
-    arrays: list[pickle.PickleBuffer] = []
-    rest = pickle.dumps(estimator.model_, 5, buffer_callback=arrays.append)
-    return (len(rest) + sum(array.raw().nbytes for array in arrays)) / MB
+def _stored_mb(estimator: Any) -> float:
+    with TemporaryDirectory() as folder:
+        estimator.save(path := Path(folder) / "model.h5")
+        return path.stat().st_size / MB
 
 
-def _within(limit: int, work: Callable[[], None]) -> tuple[float, str]:
-    def stop(*_: object) -> NoReturn:
-        raise TimeoutError
-
-    signal.signal(signal.SIGALRM, stop)
-    signal.alarm(limit)
+def _capped(job: Job, foretold_mb: float) -> Outcome:
+    (X, y), estimator = job.table(job.n_rows + job.n_queries), job.estimator()
+    allowed = 300 + 3 * (X.nbytes + y.nbytes) / MB
+    estimator.fit(X[:500], y[:500]).predict(X[:500])  # loads the libraries
+    signal.signal(signal.SIGALRM, _stop)
+    signal.alarm(LIMIT)
+    note = ""
     try:
-        return seconds(work, 1.0), ""
+        try:
+            impose(allowed + foretold_mb)
+            spent = _time(job, estimator, X, y)
+        except MemoryError:
+            note = "Out of memory, so run again with no cap."
+        impose(inf)
+        if note:
+            spent = _time(job, estimator, X, y)
     except TimeoutError:
-        return nan, f"stopped after {limit} s"
-    except MemoryError:
-        return nan, "out of memory under the cap"
-    finally:
-        signal.alarm(0)
+        return Outcome(nan, peak_mb(), allowed + foretold_mb, f"{note} Stopped after {LIMIT} s.")
+    signal.alarm(0)
+    return Outcome(spent, peak_mb(), allowed + _stored_mb(estimator), note)
+
+
+def _time(job: Job, estimator: Any, X: Array, y: Array) -> float:
+    asked = X[job.n_rows :][: job.n_asked]
+    fitting, asking = [], []
+    while sum(fitting + asking) < 1:  # a quick job is repeated, each time on a new model
+        fitting.append(seconds(lambda: estimator.fit(X[: job.n_rows], y[: job.n_rows]), 0))
+        asking.append(seconds(lambda: [getattr(estimator, q)(asked) for q in job.questions], 0))
+    return min(fitting) + min(asking) * job.n_queries / len(asked)
+
+
+def _stop(*_: object) -> NoReturn:
+    raise TimeoutError

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from scripts.benchmark.contests import CONTESTS
-from scripts.benchmark.large import Job, new_processes
+from scripts.benchmark.large import Job, measure
 from scripts.benchmark.timing import print_header, print_row, with_peak
 
-N_QUERIES, LIMIT = 1000, 60
-N_ROUNDS = 2  # each classifies all the training rows
+N_QUERIES = 1000
+FEWER_QUERIES = {"weighted subspaces": 200}
+ONE_ROUND = ("boosted kde", "boosted knn", "boosted knn-density")  # each searches for every row
 ON_TWO_RANKS = "bagged knn"
 
 
@@ -22,22 +23,23 @@ def run(options: Namespace) -> None:
     jobs = {method: _job(method, options.rows) for method in methods}
     print_header(f"{options.rows:,} rows", "peak MB", "cap MB", "seconds", "")
     caps = {}
-    with new_processes(2) as processes:
-        for method, outcome in zip(jobs, processes.map(Job.measure, jobs.values()), strict=True):
-            print_row(method, outcome.peak_mb, outcome.cap_mb, outcome.seconds, outcome.note)
-            caps[method] = outcome.cap_mb
+    for method, outcome in zip(jobs, measure(list(jobs.values()), 2), strict=True):
+        print_row(method, outcome.peak_mb, outcome.cap_mb, outcome.seconds, outcome.note)
+        caps[method] = outcome.cap_mb
     if ON_TWO_RANKS in jobs:
         spent, peak = _command(jobs[ON_TWO_RANKS], caps[ON_TWO_RANKS])
         print_row(f"{ON_TWO_RANKS}, the command on 2 ranks", peak, caps[ON_TWO_RANKS], spent, "")
 
 
 def _job(method: str, n_rows: int) -> Job:
-    n_members = N_ROUNDS if method.startswith("boosted") else None
-    return Job(method, n_rows, N_QUERIES, LIMIT, False, n_members, ("predict", "predict_proba"))
+    n_queries, n_members = FEWER_QUERIES.get(method, N_QUERIES), 1 if method in ONE_ROUND else None
+    return Job(
+        method, n_rows, n_queries, n_members=n_members, questions=("predict", "predict_proba")
+    )
 
 
 def _command(job: Job, cap_mb: float) -> tuple[float, float]:
-    X, y = job.table()
+    X, y = job.table(job.n_rows + job.n_queries)
     frame = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
     with TemporaryDirectory() as folder:
         train, test = Path(folder) / "train.csv", Path(folder) / "test.csv"

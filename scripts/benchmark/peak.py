@@ -6,6 +6,7 @@
 import re
 import resource
 import sys
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,9 @@ def peak_mb() -> float:
 def impose(cap_mb: float) -> None:
     np.ones((300, 300)) @ np.ones((300, 300))  # so that BLAS has reserved its buffers
     # Linux counts such address space against the limit, though no memory stands behind it.
-    reserved = _status()["VmData"] - _status()["RssAnon"]
-    resource.setrlimit(resource.RLIMIT_DATA, (int(cap_mb * MB) + reserved, resource.RLIM_INFINITY))
+    reserved = _status()["VmData"] - _status()["VmRSS"]
+    limit = int(cap_mb * MB) + reserved if cap_mb < inf else resource.RLIM_INFINITY
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.RLIM_INFINITY))
 
 
 def _status() -> dict[str, int]:
@@ -33,8 +35,7 @@ def _status() -> dict[str, int]:
 
 
 if __name__ == "__main__":
-    if cap_mb := float(sys.argv.pop(1)):
-        impose(cap_mb)
+    impose(float(sys.argv.pop(1)))
     try:
         sys.exit(main())
     finally:

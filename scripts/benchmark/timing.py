@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from math import inf
 from time import perf_counter, process_time
 
 
@@ -36,7 +37,7 @@ def wall(*argv: object, n_ranks: int = 1, tries: int = 1) -> float:
     return min(python("-m", "parens", *argv, n_ranks=n_ranks)[0] for _ in range(tries))
 
 
-def with_peak(*argv: object, n_ranks: int = 1, cap_mb: float = 0) -> tuple[float, float]:
+def with_peak(*argv: object, n_ranks: int = 1, cap_mb: float = inf) -> tuple[float, float]:
     """The wall-clock seconds of a parens command, and the peak MB of its largest rank."""
     spent, output = python("-m", "scripts.benchmark.peak", cap_mb, *argv, n_ranks=n_ranks)
     return spent, max(map(float, re.findall(r"peak (\d+\.\d+)", output)))
