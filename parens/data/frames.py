@@ -5,9 +5,10 @@ import pandas as pd
 
 from parens.data.errors import InputError
 from parens.data.phrases import listed, shown
-from parens.data.reading.cells import MOST_LEVELS, Cells, declared_by
+from parens.data.reading.cells import MOST_LEVELS, Cells
 from parens.data.reading.names import match, repeated
 from parens.data.reading.notation import Notation
+from parens.data.reading.values import declared_by, from_series
 from parens.data.record import Array
 from parens.data.table import Column, Schema
 
@@ -24,15 +25,18 @@ def encode_frame(frame: pd.DataFrame) -> tuple[Array, tuple[Column, ...]]:
     X, others = _plain_numbers(frame, True)
     columns = list(map(Column, names))
     for index in others:
-        name, values = names[index], frame.iloc[:, index]
-        cells, declared = _cells(name, values), declared_by(name, values)
-        column = columns[index] = declared or cells.column()
-        if declared is None and len(column.levels) > MOST_LEVELS:
+        name, series = names[index], frame.iloc[:, index]
+        if declared := declared_by(name, series):
+            columns[index], X[:, index] = declared, _encoded(series, declared)
+            continue
+        cells = _cells(series, columns[index])
+        column = columns[index] = cells.column()
+        if len(column.levels) > MOST_LEVELS:
             raise InputError(
                 f"Column {shown(name)} holds {len(column.levels):,} different texts, like ids or "
                 "free text. Drop it, or make it a category."
             )
-        X[:, index] = _encoded(cells, column)
+        X[:, index] = cells.require_finite(cells.encode(column))
     return X, tuple(columns)
 
 
@@ -47,8 +51,7 @@ def encode_in_order(frame: pd.DataFrame, schema: Schema) -> Array:
     """New rows that have just the schema's columns, in its order."""
     X, others = _plain_numbers(frame, schema.is_plain)
     for index in others:
-        column = schema.columns[index]
-        X[:, index] = _encoded(_cells(column.name, frame.iloc[:, index], column.missing), column)
+        X[:, index] = _encoded(frame.iloc[:, index], schema.columns[index])
     return X
 
 
@@ -88,22 +91,24 @@ def _names(frame: pd.DataFrame) -> list[str]:
     return list(map(Notation().text, labels))
 
 
-def _cells(name: str, values: pd.Series, missing: tuple[str, ...] = ()) -> Cells:
-    if values.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {shown(name)}. Give real numbers.")
-    return Cells(name, values, Notation(missing=missing), _refuse)
-
-
-def _encoded(cells: Cells, column: Column) -> Array:
+def _encoded(series: pd.Series, column: Column) -> Array:
     """Categories that are the column's levels, in order, are coded already."""
-    array, text = cells.values.array, cells.notation.text
+    array, text = series.array, Notation().text
     is_alike = isinstance(array, pd.Categorical) and len(array.categories) == len(column.levels) > 0
     if is_alike and tuple(map(text, array.categories.tolist())) == column.levels:
         return np.where(array.codes < 0, np.nan, array.codes)
-    return cells.encode(column)
+    cells = _cells(series, column)
+    return cells.require_finite(cells.encode(column))
 
 
-def _refuse(row: object, problem: str, _: str) -> InputError:
-    return InputError(
-        f"Row {row}: {problem}. Correct it, put NaN for a gap, or make the column a category."
-    )
+def _cells(series: pd.Series, column: Column) -> Cells:
+    def refuse(row: int, problem: str, _: str) -> InputError:
+        return InputError(
+            f"Row {series.index[row]}: {problem}. "
+            "Correct it, put NaN for a gap, or make the column a category."
+        )
+
+    if series.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: {shown(column.name)}. Give real numbers.")
+    values = from_series(series, spelled=bool(column.levels or column.codes))
+    return Cells(column.name, values, Notation(missing=column.missing), refuse)

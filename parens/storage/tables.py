@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 from parens.data.errors import InputError
 from parens.data.phrases import listed, shown
 from parens.data.reading import Readers, ReadOptions
+from parens.data.reading.formats.source import Source, damage_reported
 from parens.data.reading.names import is_class_name
-from parens.data.reading.source import Source
+from parens.data.reading.sheet import Sheet, rows_per_block
+from parens.data.reading.values import Values, Words
 from parens.data.record import Array
 from parens.data.table import Schema
+from parens.data.tiles import blocks
 
 if TYPE_CHECKING:
     import h5py
-
-    from parens.data.reading.sheet import Sheet
 
 
 def read_hdf5(source: Source, options: ReadOptions, expected: Schema | None) -> Sheet:
     """A matrix, a dataset of records, or a group of datasets with one entry for each row."""
     import h5py
-    import pandas as pd
 
-    from parens.data.reading.binary import damage_reported
-    from parens.data.reading.sheet import Sheet, in_slices
-
-    with damage_reported(source, "HDF5"), h5py.File(source.path, "r") as file:
+    damaged = f"{source.name} cannot be read as HDF5"
+    with damage_reported(damaged), h5py.File(source.path, "r") as file:
         datasets = _datasets(file, options.sheet, source)
         paths, n_rows = [dataset.name for dataset in datasets], len(datasets[0])
         source.check_shape(0, sum(dataset.size // max(1, n_rows) for dataset in datasets))
@@ -34,12 +33,13 @@ def read_hdf5(source: Source, options: ReadOptions, expected: Schema | None) -> 
         row_bytes = sum(dataset.nbytes for dataset in datasets) // max(1, n_rows)
         n_wide = _count_wide(datasets)
 
-    def read(rows: slice) -> pd.DataFrame:
+    def read(spelled: Collection[int], streamed: bool) -> Iterator[list[Values]]:
         source.check_shape(n_rows, len(names))
         source.check_bytes(n_rows * row_bytes)
-        with damage_reported(source, "HDF5"), h5py.File(source.path, "r") as file:
-            columns = [column for path in paths for column in _columns(file[path][rows])]
-            return pd.DataFrame(dict(enumerate(columns)))
+        with damage_reported(damaged), h5py.File(source.path, "r") as file:
+            for rows in blocks(n_rows, rows_per_block(len(names)) if streamed else n_rows):
+                columns = (column for path in paths for column in _columns(file[path][rows]))
+                yield [_values(column, index in spelled) for index, column in enumerate(columns)]
 
     # A group's datasets have no order that would make one of them the last.
     labels = [index for index, name in enumerate(names) if is_class_name(name) or name == "y"]
@@ -52,7 +52,7 @@ def read_hdf5(source: Source, options: ReadOptions, expected: Schema | None) -> 
         target = len(names) - 1
     if len(datasets) > 2:  # ahead of named features, nameless columns would pass for an index
         names = [name or f"x{index + 1}" for index, name in enumerate(names)]
-    return Sheet(source.name, names, in_slices(n_rows, len(names), read), target=target)
+    return Sheet(source.name, names, read, target=target)
 
 
 READERS: Readers = {"hdf5": read_hdf5}
@@ -100,8 +100,11 @@ def _names(dataset: h5py.Dataset) -> list[str]:
 
 def _columns(block: Array) -> list[Array]:
     if block.dtype.names:
-        columns = [block[name] for name in block.dtype.names]
-    else:
-        columns = list(block.reshape(len(block), -1).T)
-    # pandas takes neither fixed-width text nor another machine's byte order.
-    return [c.astype(object if c.dtype.kind == "S" else c.dtype.newbyteorder("=")) for c in columns]
+        return [block[name] for name in block.dtype.names]
+    return list(block.reshape(len(block), -1).T)
+
+
+def _values(column: Array, spelled: bool) -> Values:
+    if column.ndim > 1:
+        raise ValueError("a field holds arrays")
+    return column if column.dtype.kind in "iuf" and not spelled else Words.of(column)

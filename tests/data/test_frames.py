@@ -65,6 +65,12 @@ def test_a_files_columns_code_its_frame_alike(tmp_path, values):
     assert_array_equal(encode_like(frame.iloc[:, ::-1], table.schema), table.X)
 
 
+def test_truth_values_may_fill_a_numeric_column():
+    _, columns = encode_frame(pd.DataFrame({"v": [0, 1]}))
+    new = pd.DataFrame({"v": pd.Series([True, None, False], dtype="boolean")})
+    assert_array_equal(encode_like(new, Schema(columns, ()))[:, 0], [1, NAN, 0])
+
+
 def test_new_levels_are_unseen_and_nameless_columns_go_in_order(tmp_path):
     schema = Files(tmp_path).read(CLEAN).table.schema
     assert_array_equal(encode_like(pd.DataFrame([[1, None, "pink"]]), schema), [[1, NAN, UNSEEN]])

@@ -1,4 +1,8 @@
-"""From a user's file to a table. pandas loads only when a file is read.
+"""From a user's file to a table.
+
+`formats` opens a file as a `sheet`: named columns of `values`, which `cells` codes as numbers by
+the file's `notation`. For `training`, `columns` applies the options, `target` finds the classes and
+`features` leaves out ids. `new_rows` are matched to a model by their `names`, and coded likewise.
 
 Each function takes `readers`, for the formats whose libraries belong to a higher layer.
 """

@@ -1,10 +1,9 @@
 """Finding columns by the names and positions that users give."""
 
-import difflib
 import re
 import shlex
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from parens.data.errors import InputError
@@ -22,7 +21,8 @@ def flag(option: str, value: str) -> str:
 
 def loosely(name: str) -> str:
     """A name without its case and word breaks, which exports often change."""
-    return re.sub(r"[\s_.]+", "", unicodedata.normalize("NFKC", name).casefold())
+    name = "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return name.replace("_", "").replace(".", "")
 
 
 def is_class_name(name: str) -> bool:
@@ -44,7 +44,9 @@ def position(
     alike = [index for index, name in enumerate(names) if loosely(name) == loosely(wanted)]
     if len(alike) == 1:
         return alike[0]
-    close = difflib.get_close_matches(wanted, names, n=1)
+    from difflib import get_close_matches
+
+    close = get_close_matches(wanted, names, n=1)
     hint = f"Did you mean {shown(close[0])}?" if close else f"Its {noun}s are {listed(names)}."
     raise InputError(
         f"{source} has no {noun} {shown(wanted)}. {hint} "
@@ -58,7 +60,7 @@ def match(schema: Schema, names: Sequence[str], source: str) -> list[dict[str, i
     Only rows without names can have several layouts. Those with the target come last.
     """
     features = [column.name for column in schema.columns]
-    found = by_name([*features, schema.target], names, source) if any(names) else {}
+    found = _by_name([*features, schema.target], names, source) if any(names) else {}
     absent = [name for name in features if name not in found]
     if not absent:
         return [found]
@@ -71,22 +73,16 @@ def match(schema: Schema, names: Sequence[str], source: str) -> list[dict[str, i
     )
 
 
-def by_name(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, int]:
-    exact, loose = defaultdict(list), defaultdict(list)
-    taken = set(wanted)
-    for index, name in enumerate(names):
-        exact[name or f"x{index + 1}"].append(index)
-        if name and name not in taken:
-            loose[loosely(name)].append(index)
-    shared = set(repeated(map(loosely, taken)))
-    found = {}
-    for name in wanted:
-        places = exact[name] or ([] if loosely(name) in shared else loose[loosely(name)])
-        if len(places) > 1:
-            raise InputError(f"{source} has several columns named {shown(name)}. Keep one of them.")
-        if places:
-            found[name] = places[0]
-    return found
+def _by_name(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, int]:
+    """Each name's place. Another spelling counts if no other wanted name has it."""
+    names, taken = [name or f"x{index + 1}" for index, name in enumerate(names)], set(wanted)
+    if absent := taken.difference(names):
+        shared = repeated(map(loosely, taken))
+        spellings = {key: name for name in absent if (key := loosely(name)) not in shared}
+        names = [n if n in taken else spellings.get(loosely(n), n) for n in names]
+    if twice := repeated(name for name in names if name in taken):
+        raise InputError(f"{source} has several columns named {shown(twice[0])}. Keep one of them.")
+    return {name: index for index, name in enumerate(names) if name in taken}
 
 
 def _by_position(schema: Schema, width: int, source: str) -> list[dict[str, int]]:

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+
+from parens.data.phrases import listed, shown
 
 GAPS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>", "#NULL!"}
@@ -15,6 +18,7 @@ GAPS = frozenset(
 NUMBER_GAPS = GAPS | {".", "None", "NAN", "-nan", "NaT"}
 """Among numbers more marks are gaps. Among words, `None` is a level like any other."""
 
+_FLOATS = (float, np.floating)
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d{1,4})?|inf|infinity)", re.I | re.ASCII)
 
 
@@ -45,7 +49,7 @@ class Notation:
 
     def text(self, value: object) -> str:
         """A value as a file would spell it: 1.0 is `1`, and stray spaces do not count."""
-        if isinstance(value, float | np.floating):
+        if isinstance(value, _FLOATS):
             return str(value).removesuffix(".0").replace(".", self.decimal)
         if isinstance(value, bytes):
             value = value.decode(errors="backslashreplace")
@@ -72,8 +76,27 @@ class Notation:
         return re.compile(rf"[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d*)?")
 
 
+@lru_cache(maxsize=1024)
 def gist(text: str) -> Decimal | str:
     """What the spellings of one level share: 1, 01, 1.0, 1,0, True and TRUE."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     number = {"true": "1", "false": "0"}.get(text, text.replace(",", "."))
     return Decimal(number) if _NUMBER.fullmatch(number) else text.rstrip(".")
+
+
+def is_plain_word(text: str) -> bool:
+    """Whether no reader could take it for a number, a truth value or a gap."""
+    return isinstance(gist(text), str) and text.strip() not in NUMBER_GAPS
+
+
+def spelling_notes(name: str, levels: Sequence[str]) -> list[str]:
+    """Point out levels that differ only in case or in how a number is written."""
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[gist(level)].append(level)
+    return [
+        f"Column {shown(name)} holds {listed(alike)}, which count as different. "
+        "If they are the same, spell them alike."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ][:3]

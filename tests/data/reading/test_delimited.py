@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from parens.data.reading import source
-from parens.data.reading.widths import _running_parity
+from parens.data.reading.formats import source
+from parens.data.reading.formats.bulk import _running_parity
 from tests.files import CLEAN, HEADER, ROWS, assert_same_table, joined, with_cell
+
+pytestmark = pytest.mark.usefixtures("either_parser")
 
 TABLE = [HEADER, *ROWS]
 BODY = joined(ROWS)
@@ -166,6 +168,22 @@ def test_a_wide_table_keeps_gaps_that_its_first_rows_lack(files):
     rows = [[*map(str, row), "ab"[i % 2]] for i, row in enumerate(X)]
     rows[0][3], rows[59][4], X[0, 3], X[59, 4] = "NA", "?", np.nan, np.nan
     assert_array_equal(files.read(joined(rows)).table.X, X)
+
+
+def test_a_column_may_begin_with_gaps_or_group_digits_as_python_does(files):
+    rows = [["" if i < 600 else f"{i % 7}.5", f"1_{i % 3}", "ab"[i % 2]] for i in range(620)]
+    table = files.read(joined([["late", "band", "kind"], *rows]), nominal=["band"]).table
+    assert_array_equal(table.X[599:602, 0], [np.nan, 5.5, 6.5])
+    assert "holds '1_0'" in files.refusal(with_cell(4, 1, "1_0"))
+
+
+def test_labels_stay_as_written_after_a_long_run_of_words(files):
+    content = "x,kind\n" + "1.5,a\n" * 600 + "2.5,01\n" * 600_000
+    assert files.read(content).table.schema.classes == ("01", "a")
+
+
+def test_a_quote_may_not_stay_open_to_the_end(files):
+    assert "line 26: a quote opens" in files.refusal(CLEAN + '1,2,red,"a\n\n1,2,red,b\n')
 
 
 def test_names_are_not_shifted_off_a_measurement(files):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from parens.data.reading import describe
+from parens.data.reading import ReadOptions, describe, read_queries
 from tests.files import CLEAN, HEADER, ROWS, assert_same_table, joined
 
 ARFF_HEAD = """% It's a comment
@@ -106,6 +106,14 @@ def test_libsvm_queries_may_be_narrower_wider_or_unlabelled(files, clean):
     assert_array_equal(files.queries("0 3:1 9:5\n", schema), [[0, 0, 1]])
     with pytest.raises(ValueError, match="numbers its columns"):
         files.queries(LIBSVM, clean.table.schema)
+
+
+def test_libsvm_queries_come_before_the_file_is_read_to_its_end(files):
+    schema = files.read(LIBSVM).table.schema
+    blocks = read_queries(files.write("1 2:5\n" * 70_000 + "1 x\n"), schema, ReadOptions())
+    assert_array_equal(next(blocks)[-1], [0, 5, 0])
+    with pytest.raises(ValueError, match="line 70001:"):
+        next(blocks)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parens.data.errors import InputError
+from parens.data.reading.formats import delimited
 from tests.data.reading.test_formats import ARFF_HEAD, KEEL_HEAD, LIBSVM, QUOTED, sparse
 from tests.files import CLEAN, ROWS, Files, joined
 
@@ -65,6 +66,19 @@ def check_mutants(files, schema, seeds):
 
 def test_damaged_files_give_a_table_or_an_input_error(files, clean):
     check_mutants(files, clean.table.schema, range(150))
+
+
+def test_both_parsers_give_the_same_table_or_message(files, monkeypatch):
+    def outcome(seed):
+        try:
+            reading = files.read(mutated(random.Random(seed)))
+        except InputError as error:
+            return str(error)
+        return reading.table.schema, reading.notes, str(reading.table.X.round(9).tolist())
+
+    by_python = list(map(outcome, range(200)))
+    monkeypatch.setattr(delimited, "PANDAS_IMPORT", -np.inf)
+    assert list(map(outcome, range(200))) == by_python
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("n_rows", [1, 2, 24])
 def test_queries_are_coded_like_the_training_rows(files, clean, layout, n_rows):
@@ -102,12 +103,19 @@ def test_gap_marks_and_word_codes_are_remembered(files):
     assert np.isnan(files.queries("length,mass,colour\nlost,13.0,pink\n", table.schema)).all()
 
 
+@pytest.mark.usefixtures("either_parser")
 def test_a_large_file_comes_in_chunks_and_unseen_levels_are_counted(files, clean):
     path, notes = files.write(CLEAN + joined(ROWS) * 2999 + "1,2,pink,a\n"), []
     chunks = list(read_queries(path, clean.table.schema, ReadOptions(), note=notes.append))
     assert len(chunks) > 1
     assert_array_equal(np.concatenate(chunks)[:-1], np.tile(clean.table.X, (3000, 1)))
     assert notes == ["Column 'colour' has 1 cell with a level new to the model."]
+
+
+@pytest.mark.usefixtures("either_parser")
+def test_levels_that_look_like_numbers_keep_their_spelling(files):
+    schema = files.read(with_column("code", ["01", "1", "x"] * 8), nominal=["code"]).table.schema
+    assert_array_equal(files.queries(with_column("code", ["1", "01"] * 12), schema)[:2, 0], [1, 0])
 
 
 def test_a_test_file_appends_new_classes(files, clean):

@@ -1,27 +1,28 @@
-"""Telling a file's format from its content, and opening it."""
+"""Telling a file's format from its content, and opening it.
+
+`source` gives the plain bytes. For `delimited` text, `dialect` finds the separator and `header` the
+names, and `bulk` parses a large file. The other formats have a reader each, imported when needed.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 
 from parens.data.errors import InputError
-from parens.data.reading.arff import read_arff
-from parens.data.reading.binary import read_parquet, read_xlsx
-from parens.data.reading.delimited import first_lines, read_delimited
-from parens.data.reading.libsvm import read_libsvm
+from parens.data.reading.formats.source import Source, opened
 from parens.data.reading.options import FORMATS, ReadOptions
 from parens.data.reading.result import Readers
 from parens.data.reading.sheet import Sheet
-from parens.data.reading.source import Source, opened
 from parens.data.table import Schema
 
-_READERS: Readers = {
-    "csv": read_delimited,
-    "arff": read_arff,
-    "libsvm": read_libsvm,
-    "xlsx": read_xlsx,
-    "parquet": read_parquet,
+_READERS = {
+    "csv": "delimited:read_delimited",
+    "arff": "arff:read_arff",
+    "libsvm": "libsvm:read_libsvm",
+    "xlsx": "binary:read_xlsx",
+    "parquet": "binary:read_parquet",
 }
 _MAGIC = {
     b"PK\x03\x04": "xlsx",
@@ -47,7 +48,9 @@ def open_sheet(
     """The file's sheet, which can be read until the block ends, and its format."""
     with opened(path, options.encoding) as source:
         format = options.format or _format_of(source)
-        reader = {**_READERS, **(readers or {})}.get(format)
+        reader = (readers or {}).get(format)
+        if format in _READERS:
+            reader = resolve_name(f"{__name__}.{_READERS[format]}")
         if reader is None:
             raise InputError(
                 f"{source.name} is in {format} format, which cannot be read. "
@@ -62,7 +65,7 @@ def _format_of(source: Source) -> str:
     for magic, format in _MAGIC.items():
         if start.startswith(magic):
             return format
-    lines = [line.strip() for line in first_lines(source) if not line.lstrip().startswith("%")]
+    lines = [line.strip() for line in source.first_lines() if not line.lstrip().startswith("%")]
     lines = [text for line in lines if (text := line.partition("#")[0].strip())][:20]
     if not lines:
         return "arff" if start.startswith(b"%") else "csv"
@@ -70,6 +73,6 @@ def _format_of(source: Source) -> str:
         return "arff"
     if _JSON.match("".join(lines)):
         return "JSON"
-    pairs = [line for line in lines if len(line.split()) > 1 or ":" in line]
-    matches = sum(bool(_LIBSVM_ROW.fullmatch(line)) for line in pairs)
+    pairs = [line for line in lines if len(line.split(None, 1)) > 1 or ":" in line]
+    matches = sum(":" in line and bool(_LIBSVM_ROW.fullmatch(line)) for line in pairs)
     return "libsvm" if 2 * matches > len(pairs) and ":" in pairs[0] else "csv"

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from parens.data.errors import InputError
-from parens.data.reading.dialect import COMMENT_MARKS, Row, usual_width
+from parens.data.reading.formats.dialect import COMMENT_MARKS, Row, usual_width
 from parens.data.reading.names import is_class_name, loosely
 from parens.data.reading.notation import NUMBER_GAPS, Notation
 from parens.data.table import Schema
@@ -34,20 +33,12 @@ class Head:
     def width(self) -> int:
         return usual_width(self.rows)
 
-    @property
-    def is_wide(self) -> bool:
-        """Whether the work for each column outweighs that for each row."""
-        return self.width > 1000
-
     @cached_property
-    def numeric(self) -> list[bool]:
-        """Whether each column holds mostly numbers."""
-        kinds = [
-            list(map(self._kind, cells)) for cells in self._body[-3 if self.is_wide else -30 :]
-        ]
-        return [
-            column.count("number") > column.count("word") for column in zip(*kinds, strict=True)
-        ]
+    def body(self) -> list[list[str]]:
+        """The rows of the usual width. The first may be a header, so it counts only if alone."""
+        even = (row.cells for row in self.rows if len(row.cells) == self.width)
+        filled = [cells for cells in even if any(map(str.strip, cells))]
+        return filled[1:] or filled or [[""] * self.width]
 
     def top(self, header: str | None, skip_titles: bool) -> Top:
         first = next(filter(self._could_be_names, range(len(self.rows))), 0) if skip_titles else 0
@@ -64,15 +55,17 @@ class Head:
         return Top(names, start, notes)
 
     @cached_property
-    def _body(self) -> list[list[str]]:
-        """The rows of the usual width. The first may be a header, so it counts only if alone."""
-        even = [[c.strip() for c in row.cells] for row in self.rows if len(row.cells) == self.width]
-        filled = [cells for cells in even if any(cells)]
-        return filled[1:] or filled or [[""] * self.width]
+    def _numeric(self) -> dict[int, bool]:
+        """Whether a column holds mostly numbers. Of a wide table, only the two ends are judged."""
+        everyone, numeric = range(self.width), {}
+        for index in {*everyone[:50], *everyone[-50:]}:
+            kinds = [self._kind(cells[index].strip()) for cells in self.body[-30:]]
+            numeric[index] = kinds.count("number") > kinds.count("word")
+        return numeric
 
     @cached_property
     def _used(self) -> list[bool]:
-        return list(map(any, zip(*self._body, strict=True)))
+        return [bool("".join(cells).strip()) for cells in zip(*self.body, strict=True)]
 
     def _kind(self, cell: str) -> str:
         if self.notation.is_gap(cell, NUMBER_GAPS):
@@ -93,13 +86,14 @@ class Head:
 
     def _starts_with_labels(self) -> bool:
         """Whether the first column can do without a name, as R's row names do."""
-        labels = [cells[0] for cells in self._body]
+        labels = [cells[0].strip() for cells in self.body]
         are_row_numbers = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels)
-        return are_row_numbers or not self.numeric[0]
+        return are_row_numbers or not self._numeric[0]
 
     def _over_numbers(self, cells: Sequence[str]) -> tuple[int, int]:
         """How many words, and how many numbers, a row has in the numeric columns."""
-        kinds = [self._kind(cell.strip()) for cell in compress(cells, self.numeric)]
+        judged = (i for i, is_numeric in self._numeric.items() if is_numeric and i < len(cells))
+        kinds = [self._kind(cells[index].strip()) for index in judged]
         return kinds.count("word"), kinds.count("number")
 
     def _could_be_names(self, index: int) -> bool:
@@ -142,7 +136,7 @@ class Head:
             return False
         words, numbers = self._over_numbers(cells)
         if self.expected is not None and (self.expected.has_header or not _counts_from(0, cells)):
-            return self._names_expected(cells, self.expected, words > numbers)
+            return words > numbers or self._names_expected(cells, self.expected)
         known = self._levels_known(cells, self.rows[index + 1 :])
         if words and not numbers and not (words == 1 and known and all(known)):
             return True
@@ -171,28 +165,28 @@ class Head:
             is_even = len(steps) >= 3 and np.allclose(steps, steps[0])
             return (is_even or len(steps) >= 9) and abs(np.sign(steps).sum()) == len(steps)
         last = self.notation.number(cells[-1])
-        is_new = all(self.notation.number(below[-1]) != last for below in self._body)
+        is_new = all(self.notation.number(below[-1].strip()) != last for below in self.body)
         if len(cells) >= 5 and is_new and (_counts_from(0, cells) or _counts_from(1, cells)):
             return True
-        has_fractions = any(self.notation.decimal in "".join(below) for below in self._body)
+        has_fractions = any(self.notation.decimal in "".join(below) for below in self.body)
         return _counts_from(0, cells) and (has_fractions or not cells[0])
 
     def _levels_known(self, cells: Sequence[str], below: Sequence[Row]) -> list[bool]:
         """For each column of a few repeated words, whether the row's word is one of them."""
         known = []
-        for index, cell in enumerate(cells):
-            if not self.numeric[index] and self._kind(cell) == "word":
+        for index, is_numeric in self._numeric.items():
+            if not is_numeric and self._kind(cell := cells[index]) == "word":
                 words = [row.cells[index].strip() for row in below if len(row.cells) == self.width]
                 if cell in words or 8 * len({*words}) <= len(words) > 0:
                     known.append(cell in words)
         return known
 
-    def _names_expected(self, cells: Sequence[str], schema: Schema, wordy: bool) -> bool:
+    def _names_expected(self, cells: Sequence[str], schema: Schema) -> bool:
         names = {loosely(column.name) for column in schema.columns}
         levels = {level for column in schema.columns for level in column.levels + column.codes}
         found = names & {loosely(cell) for cell in cells if cell not in levels}
         n_words = sum(self._kind(name) == "word" for name in found)  # a number may be a value
-        if found == names or 2 * n_words > len(names) or wordy:
+        if found == names or 2 * n_words > len(names):
             return True
         are_values = [cell in levels or self._kind(cell) != "word" for cell in cells if cell]
         return bool(are_values) and not any(are_values)

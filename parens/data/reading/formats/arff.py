@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-import numpy as np
-import pandas as pd
-
 from parens.data.errors import InputError
 from parens.data.phrases import counted, shown
+from parens.data.reading.formats.source import Source
 from parens.data.reading.notation import Notation
 from parens.data.reading.options import ReadOptions
-from parens.data.reading.sheet import Sheet, rows_per_chunk
-from parens.data.reading.source import Source
+from parens.data.reading.sheet import Sheet, rows_per_block
+from parens.data.reading.values import Values, Words, from_texts
 from parens.data.table import Column, Schema
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -33,7 +30,7 @@ def read_arff(source: Source, options: ReadOptions, expected: Schema | None) -> 
     return Sheet(
         source.name,
         file.names,
-        file.frames,
+        file.read,
         lambda row: f"line {next(islice(file.lines(file.start), row, None))[0]}",
         Notation(),
         file.declared,
@@ -52,8 +49,8 @@ class _File:
 
     def lines(self, start: int = 0) -> Iterator[tuple[int, str]]:
         """The lines after `start` with their numbers, less comments and blank ones."""
-        with self.source.text() as text:
-            for number, line in islice(enumerate(text, 1), start, None):
+        with self.source.text(start) as text:
+            for number, line in enumerate(text, start + 1):
                 if "%" in line:
                     line = _COMMENT.sub(lambda found: "" if found[1] else found[0], line)
                 if line := line.strip():
@@ -77,13 +74,20 @@ class _File:
                 raise self._error(number, f"expected @attribute or @data, not {shown(line)}")
         raise InputError(f"{self.source.name} has no @data line. Add one above the rows.")
 
-    def frames(self, spelled: Collection[int], streamed: bool) -> Iterator[pd.DataFrame]:
-        if streamed:
-            yield from self._chunks(spelled)
-            return
-        self.source.check_shape(sum(1 for _ in self.lines(self.start)), len(self.names))
-        if chunks := list(self._chunks(spelled)):
-            yield pd.concat(chunks)
+    def read(self, spelled: Collection[int], streamed: bool) -> Iterator[list[Values]]:
+        if not streamed:
+            self.source.check_shape(sum(1 for _ in self.lines(self.start)), len(self.names))
+        # A sparse row leaves out zeros, and a nominal column's zero is its first level.
+        zeros = ["0"] * len(self.names)
+        for index, column in self.declared.items():
+            zeros[index] = (*column.levels, "0")[0]
+        numeric = {i for i, column in self.declared.items() if column.kind == "continuous"}
+        rows = (self._row(number, line, zeros) for number, line in self.lines(self.start))
+        while block := list(islice(rows, rows_per_block(len(zeros)))):
+            yield [
+                from_texts(cells) if i in numeric and i not in spelled else Words.of(cells)
+                for i, cells in enumerate(zip(*block, strict=True))
+            ]
 
     def _declare(self, number: int, text: str) -> None:
         found = _ATTRIBUTE.fullmatch(text)
@@ -102,21 +106,7 @@ class _File:
         self.names.append(name)
         self.source.check_shape(0, len(self.names))
 
-    def _chunks(self, spelled: Collection[int]) -> Iterator[pd.DataFrame]:
-        lines, done = self.lines(self.start), 0
-        # A sparse row leaves out zeros, and a nominal column's zero is its first level.
-        zeros = ["0"] * len(self.names)
-        for index, column in self.declared.items():
-            zeros[index] = (*column.levels, "0")[0]
-        numeric = {i for i, column in self.declared.items() if column.kind == "continuous"}
-        numeric -= {*spelled}
-        while chunk := list(islice(lines, rows_per_chunk(len(zeros)))):
-            cells = np.array([self._row(number, line, zeros) for number, line in chunk], object)
-            columns = {i: _numbers(cs) if i in numeric else cs for i, cs in enumerate(cells.T)}
-            yield pd.DataFrame(columns, pd.RangeIndex(done, done + len(chunk)))
-            done += len(chunk)
-
-    def _row(self, number: int, line: str, zeros: list[str]) -> list[str | None]:
+    def _row(self, number: int, line: str, zeros: list[str]) -> list[str]:
         if line.endswith("}") and re.search(r",\s*\{[\d.\s]+\}$", line):
             raise self._error(number, "the row has a weight, which cannot be used")
         if line.startswith("{"):
@@ -129,11 +119,10 @@ class _File:
             raise self._error(number, f"the row has {problem}")
         return [_value(cell) for cell in cells]
 
-    def _sparse_row(self, number: int, line: str, zeros: list[str]) -> list[str | None]:
+    def _sparse_row(self, number: int, line: str, zeros: list[str]) -> list[str]:
         if not line.endswith("}"):
             raise self._error(number, "the sparse row does not end with }")
-        row: list[str | None] = list(zeros)
-        seen = set()
+        row, seen = list(zeros), set()
         for entry in self._split(number, line[1:-1]):
             found = _ENTRY.fullmatch(entry)
             if not found or (index := int(found[1])) >= len(row) or index in seen:
@@ -169,14 +158,7 @@ def _unquoted(text: str) -> str:
     return Notation().text(text)
 
 
-def _value(cell: str) -> str | None:
-    if cell in ("?", "<null>"):
-        return None
+def _value(cell: str) -> str:
+    if cell in ("?", "<null>"):  # a gap, even where the same in quotes is a level
+        return ""
     return _unquoted(cell) if cell.startswith(("'", '"')) else cell
-
-
-def _numbers(cells: np.ndarray) -> np.ndarray:
-    """Floats take less room than text. A cell that is no number is reported later, by its line."""
-    with suppress(ValueError):
-        return pd.to_numeric(cells)
-    return cells

@@ -5,40 +5,27 @@ import importlib
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from parens.data.errors import InputError
 from parens.data.phrases import listed, shown
-from parens.data.reading.delimited import read_delimited
+from parens.data.reading.formats.delimited import read_delimited
+from parens.data.reading.formats.source import Source, damage_reported
 from parens.data.reading.names import position
 from parens.data.reading.notation import Notation
 from parens.data.reading.options import ReadOptions
-from parens.data.reading.sheet import Sheet, rows_per_chunk
-from parens.data.reading.source import Source
+from parens.data.reading.sheet import Sheet, rows_per_block
+from parens.data.reading.values import Values, declared_by, from_series
 from parens.data.table import Schema
-
-
-@contextmanager
-def damage_reported(source: Source, format: str) -> Iterator[None]:
-    """Libraries raise errors of every kind on a damaged file."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{source.name} cannot be read as {format}: {shown(str(error))}. Save it again."
-        ) from None
 
 
 def read_xlsx(source: Source, options: ReadOptions, expected: Schema | None) -> Sheet:
     """A worksheet has the titles and headers of a CSV file, so it is read as one."""
     openpyxl = _library("openpyxl", "xlsx", source)
-    with damage_reported(source, "xlsx"), source.path.open("rb") as file, warnings.catch_warnings():
+    damaged = f"{source.name} cannot be read as xlsx"
+    with damage_reported(damaged), source.path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about styles and other parts left unread
         source.check_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
@@ -77,27 +64,32 @@ def _cell_texts(page: Any, source: Source, notation: Notation) -> list[list[str]
 
 def read_parquet(source: Source, options: ReadOptions, expected: Schema | None) -> Sheet:
     parquet = _library("pyarrow.parquet", "parquet", source)
-    with damage_reported(source, "Parquet"), parquet.ParquetFile(source.path) as file:
-        about, names = file.metadata, file.schema_arrow.names
-        # pandas stores its index last, where it would be taken for the class.
-        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        order = sorted(range(len(names)), key=lambda column: names[column] not in index)
+    damaged = f"{source.name} cannot be read as Parquet"
+    with damage_reported(damaged), parquet.ParquetFile(source.path) as file:
+        about, stored = file.metadata, file.schema_arrow
         groups = map(about.row_group, range(about.num_row_groups))
         source.check_bytes(sum(group.total_byte_size for group in groups))
+        source.check_shape(0 if expected else about.num_rows, len(stored))
+        # pandas stores its index last, where it would be taken for the class.
+        index = (stored.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(len(stored)), key=lambda i: stored[i].name not in index)
+        fields = [stored[i] for i in order]
+        declared = {
+            i: column
+            for i, each in enumerate(fields)
+            if not expected and hasattr(each.type, "ordered")  # a category
+            if (column := declared_by(each.name, file.read([each.name])[0].to_pandas()))
+        }
 
-    def frames(_: Collection[int], streamed: bool) -> Iterator[pd.DataFrame]:
-        source.check_shape(0 if streamed else about.num_rows, len(names))
-        done = 0
-        with damage_reported(source, "Parquet"), parquet.ParquetFile(source.path) as file:
-            for part in (
-                file.iter_batches(rows_per_chunk(len(names))) if streamed else [file.read()]
-            ):
-                frame = part.select(order).to_pandas(ignore_metadata=True)
-                yield frame.set_axis(pd.RangeIndex(done, done + len(frame)))
-                done += len(frame)
+    def read(spelled: Collection[int], streamed: bool) -> Iterator[list[Values]]:
+        source.check_shape(0 if streamed else about.num_rows, len(order))
+        with damage_reported(damaged), parquet.ParquetFile(source.path) as file:
+            parts = file.iter_batches(rows_per_block(len(order))) if streamed else [file.read()]
+            for frame in (part.select(order).to_pandas(ignore_metadata=True) for part in parts):
+                yield [from_series(each, i in spelled) for i, (_, each) in enumerate(frame.items())]
 
-    names = ["" if name.startswith("__index_level_") else Notation().text(name) for name in names]
-    return Sheet(source.name, [names[column] for column in order], frames, typed=True)
+    names = ["" if f.name.startswith("__index_level_") else Notation().text(f.name) for f in fields]
+    return Sheet(source.name, names, read, declared=declared)
 
 
 def _library(module: str, extra: str, source: Source) -> Any:

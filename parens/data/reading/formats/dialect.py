@@ -21,7 +21,7 @@ _SINGLE_QUOTED = re.compile(r"(^|[,;\t] ?)'[^']*'([,;\t]|$)")
 
 class Row(NamedTuple):
     start: int  # how many lines stand above it
-    lines: list[str]
+    lines: list[str]  # the last is "" if the text ends inside a quote
     cells: list[str]
 
 
@@ -30,22 +30,23 @@ class Dialect:
     separator: str  # a space stands for any run of spaces and tabs
     quote: str = '"'
 
-    def rows(self, lines: Iterable[str], start: int = 0) -> Iterator[Row]:
-        """The rows that are not blank lines. A quoted cell may span several lines."""
-        taken: list[str] = []
-        blank = " \n" if self.separator == "\t" else " \t\n"
+    def rows(self, lines: Iterable[str], start: int = 0, blank: bool = False) -> Iterator[Row]:
+        """The rows, blank lines only if asked. A quoted cell may span several lines."""
+        taken, by_space = list[str](), self.separator == " "
+        spaces = " \n" if self.separator == "\t" else " \t\n"
 
         def feed() -> Iterator[str]:
             for line in lines:
                 taken.append(line)
-                yield line.replace("\t", " ").strip(blank) if self.separator == " " else line
+                yield line.replace("\t", " ").strip(spaces) + "\n" if by_space else line
+            taken.append("")
 
         csv.field_size_limit(2**31 - 1)
         for cells in csv.reader(
             feed(), delimiter=self.separator, quotechar=self.quote, skipinitialspace=True
         ):
-            if taken[0].strip(blank):
-                yield Row(start, taken.copy(), cells)
+            if blank or taken[0].strip(spaces):
+                yield Row(start, taken.copy(), cells or [""])
             start += len(taken)
             taken.clear()
 
@@ -53,12 +54,14 @@ class Dialect:
 def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
     """The separator that gives rows of equal length, and leaves no other one in the cells."""
     lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
-    quoted = sum(bool(_SINGLE_QUOTED.search(line)) for line in lines[:20])
+    quoted = sum("'" in line and bool(_SINGLE_QUOTED.search(line)) for line in lines[:20])
     quote = "'" if 2 * quoted > len(lines[:20]) and '"' not in "".join(lines) else '"'
     if separator is not None:
         return Dialect(separator, quote)
     lines = lines[:200]
-    best = max((Dialect(mark, quote) for mark in ",\t;| "), key=lambda each: _fit(each, lines))
+    text = "".join(lines)
+    marks = [mark for mark in ",\t;| " if mark == "," or mark in text or "\t" in text]
+    best = max((Dialect(mark, quote) for mark in marks), key=lambda each: _fit(each, lines))
     if best.separator == "\t":
         spaced = Dialect(" ", quote)
         is_mixed = all(_SPACED_NUMBERS.search(line) for line in lines[1:] if line.strip())

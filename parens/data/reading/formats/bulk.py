@@ -1,0 +1,130 @@
+"""A large delimited file, parsed by pandas.
+
+pandas fills a short row with gaps, so the separators are counted first. A file that they leave in
+doubt goes to Python's parser.
+"""
+
+import warnings
+from collections import deque
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from parens.data.errors import InputError
+from parens.data.phrases import shown
+from parens.data.reading.formats.dialect import Dialect
+from parens.data.reading.notation import NUMBER_GAPS, is_plain_word
+from parens.data.reading.sheet import rows_per_block
+from parens.data.reading.values import Values, Words, from_series, from_texts
+from parens.data.record import Array
+
+if TYPE_CHECKING:
+    from parens.data.reading.formats.delimited import Body
+
+
+def count_plain_rows(body: "Body") -> int:
+    """The rows, if counting bytes shows each line to be a row of the right width, and else 0.
+
+    A long row could hide a short one from the count, but pandas refuses long rows.
+    """
+    dialect, width, n_rows = body.dialect, body.head.width, 0
+    with body.source.path.open("rb") as file:
+        above = b"".join(file.readline() for _ in range(body.start))
+        if dialect.separator == " " or width == 1 or _count_marks(above, dialect) is None:
+            return 0
+        while block := file.read(2**18) + file.readline():
+            counts = _count_marks(block.rstrip(b"\r\n"), dialect)
+            if counts is None or counts[0] != (counts[1] + 1) * (width - 1):
+                return 0
+            n_rows += counts[1] + 1
+    return n_rows
+
+
+def read(body: "Body", spelled: Collection[int], streamed: bool) -> Iterator[list[Values]]:
+    """pandas is fastest where it infers the type, which only numbers and plain words survive."""
+    import pandas as pd
+
+    next(body.checked_rows())  # pandas would make an index of a long first row
+    first, decimal = list(zip(*body.head.body[-30:], strict=True)), body.head.notation.decimal
+    free = set(range(len(first))).difference(spelled)
+    numeric = {i for i in free if not isinstance(from_texts(first[i], decimal), Words)}
+    # What was inferred for a whole file is checked below, so even a spelled column may be.
+    others = (free if streamed else set(range(len(first)))) - numeric
+    worded = {i for i in others if any(map(is_plain_word, first[i]))}
+
+    def parse(inferred: set[int], **settings: Any) -> Any:
+        with warnings.catch_warnings():
+            # A word among numbers is reported later, with its line.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            return pd.read_csv(body.source.path, **_settings(body, numeric, inferred), **settings)
+
+    try:
+        if streamed:
+            with parse(worded, chunksize=rows_per_block(len(first)), low_memory=False) as frames:
+                yield from (_columns(frame, spelled, decimal) for frame in frames)
+            return
+        frame = parse(worded)
+        if not all(pd.api.types.is_string_dtype(frame[index]) for index in worded):
+            frame = parse(set())  # a long run of numbers among words lost its spelling
+        yield _columns(frame, spelled, decimal)
+    except pd.errors.ParserError as error:
+        deque(body.checked_rows(), maxlen=0)  # names the line at fault
+        raise InputError(f"{body.source.name}: {shown(str(error))}. Save it again.") from None
+
+
+def _settings(body: "Body", numeric: set[int], worded: set[int]) -> dict[str, Any]:
+    head, gaps = body.head, NUMBER_GAPS
+    if head.width > 1000:  # pandas pays for each mark in each column; others are found later
+        gaps &= {"", *(cell for cells in head.body for cell in cells)}
+    return {
+        "skiprows": body.start,
+        "encoding": body.source.encoding,
+        "compression": None,
+        "sep": body.dialect.separator,
+        "quotechar": body.dialect.quote,
+        # This is slow, and other stray spaces are stripped later.
+        "skipinitialspace": f"{body.dialect.separator} " in head.rows[-1].lines[0],
+        "header": None,
+        "names": range(head.width),
+        "decimal": head.notation.decimal,
+        "dtype": dict.fromkeys(set(range(head.width)) - numeric - worded, object),
+        "keep_default_na": False,
+        "na_values": dict.fromkeys(numeric, gaps),
+    }
+
+
+def _columns(frame: Any, spelled: Collection[int], decimal: str) -> list[Values]:
+    """A column that began with gaps, or has a gap mark that pandas lacked, may yet be numbers."""
+    columns = [from_series(series) for _, series in frame.items()]
+    for index, words in enumerate(columns):
+        if isinstance(words, Words) and index not in spelled:
+            numbers = from_texts(words.values, decimal)
+            columns[index] = words if isinstance(numbers, Words) else words.per_row(numbers)
+    return columns
+
+
+def _count_marks(block: bytes, dialect: Dialect) -> tuple[int, int] | None:
+    """The separators outside quotes and the line ends, or None if a count would not be safe."""
+    data = np.frombuffer(block, np.uint8)
+    separators, ends = data == ord(dialect.separator), data == ord("\n")
+    if b"\0" in block or (b"\r" in block and ((data[:-1] == ord("\r")) > ends[1:]).any()):
+        return None
+    if dialect.quote.encode() in block:
+        quotes = data == ord(dialect.quote)
+        quoted = _running_parity(quotes)
+        opens_after_space = (data[:-1] == ord(" ")) & quotes[1:] & quoted[1:]
+        if quoted[-1] or opens_after_space.any() or (ends & quoted).any():
+            return None
+        separators &= ~quoted
+    return int(np.count_nonzero(separators)), int(np.count_nonzero(ends))
+
+
+def _running_parity(flags: Array) -> Array:
+    """`np.logical_xor.accumulate(flags)`, done on 64 flags at a time."""
+    padded = np.concatenate([flags, np.zeros(-len(flags) % 64, bool)])
+    words = np.packbits(padded, bitorder="little").view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words >> 63)[:-1]  # an odd start flips a whole word
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)

@@ -1,0 +1,112 @@
+"""A column before it is coded: an array of numbers or times, or else `Words`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from parens.data.reading.notation import NUMBER_GAPS, Notation
+from parens.data.record import Array
+from parens.data.table import Column
+
+NESTED = object()
+"""The one value of a column of lists or records, which is refused only if it is used."""
+
+_AS_NAN: dict[Any, str] = dict.fromkeys(NUMBER_GAPS, "nan")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """index : (n_rows,) each row's place among the values, or -1 for a null."""
+
+    index: Array
+    values: Sequence[Any]
+
+    @classmethod
+    def of(cls, cells: "Values | Sequence[Any]") -> "Words":
+        if isinstance(cells, Words):
+            return cells
+        if isinstance(cells, np.ndarray):
+            distinct, index = np.unique(cells, return_inverse=True)
+            return cls(np.where(cells == cells, index, -1), list(distinct[distinct == distinct]))
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        return cls(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Array | slice) -> "Words":
+        """These rows, with only the values that they hold."""
+        index = self.index[rows]
+        held = np.bincount(index + 1, minlength=1)[1:] > 0
+        places = np.append(held.cumsum(dtype=np.int32) - 1, np.int32(-1))
+        return Words(places[index], [self.values[place] for place in held.nonzero()[0].tolist()])
+
+    def per_row(self, per_value: Sequence[float] | Array) -> Array:
+        """(n_rows,) floats, with NaN for a null."""
+        return np.concatenate([per_value, [np.nan]]).take(self.index)
+
+
+Values: TypeAlias = Array | Words
+
+
+def from_texts(cells: Sequence[Any], decimal: str = ".") -> Values:
+    """Numbers, if the cells are nothing but numbers and some gaps. A doubtful cell stays a word."""
+    texts: Iterable[Any] = map(_AS_NAN.get, cells, cells)
+    if decimal != ".":
+        texts = (text.translate(_SWAP_MARKS) for text in texts)
+    try:
+        numbers = np.fromiter(map(float, texts), np.float64, len(cells))
+        # To Python 18_25 is a number. With no number beside it, `None` may be a level.
+        is_doubtful = "_" in "".join(cells) or all(map(_AS_NAN.__contains__, cells))
+    except (ValueError, TypeError, AttributeError):
+        is_doubtful = True
+    return Words.of(cells) if is_doubtful else numbers
+
+
+def from_series(series: Any, spelled: bool = False) -> Values:
+    """A pandas column. Numbers become words too if their spelling must be kept."""
+    kind = series.dtype.kind
+    if spelled or kind not in "iufmM":
+        try:
+            index, values = series.factorize()
+        except (TypeError, NotImplementedError):
+            return Words(np.zeros(len(series), np.int32), [NESTED])
+        return Words(index.astype(np.int32), list(np.asarray(values)))
+    if kind == "M":
+        return series.to_numpy("datetime64[us]")
+    if kind == "m":
+        return series.dt.total_seconds().to_numpy(float, na_value=np.nan)
+    is_numpy = isinstance(series.dtype, np.dtype)
+    return series.to_numpy() if is_numpy else series.to_numpy(float, na_value=np.nan)
+
+
+def declared_by(name: str, series: Any) -> Column | None:
+    """The column that a pandas category declares."""
+    if not len(categories := getattr(series.dtype, "categories", ())):
+        return None
+    levels = tuple(dict.fromkeys(map(Notation().text, np.asarray(categories))))
+    return Column(name, "ordinal" if series.dtype.ordered else "nominal", levels)
+
+
+def joined(parts: Sequence[Any]) -> Values:
+    """One column from its parts, in order. It holds words if any part does."""
+    if len(parts) == 1:
+        return parts[0]
+    if not any(isinstance(part, Words) for part in parts):
+        return np.concatenate(parts)
+    indices, values = [], list[Any]()
+    for part in map(Words.of, parts):
+        indices.append(np.where(part.index < 0, -1, part.index + len(values)))
+        values += part.values
+    return Words(np.concatenate(indices), values)
+
+
+def holds(values: Values, text: str) -> Array:
+    """(n_rows,) whether each cell is this text. A null counts as the empty text."""
+    if isinstance(values, Words):
+        matches = [isinstance(value, str) and value == text for value in values.values]
+        return np.array([*matches, not text])[values.index]
+    return (values != values) & (not text)
