@@ -9,10 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
+from parens.data.preparation import prepare
 from parens.data.streams import Stream
 from parens.data.table import Column, Schema, Table
 from parens.ensembles.blend import Blend, method, regions, views
 from parens.ensembles.blend.pooling import pool
+from parens.ensembles.blend.repeats import merged
 from parens.ensembles.blend.rules import MixtureRule, SubspaceRule, softened_log
 from parens.ensembles.model import fit_model
 from parens.learners.mixture import GaussianMixture
@@ -112,6 +114,44 @@ def test_weighted_repeats_of_a_few_patterns_are_learnt():
     assert error(replace(table, weights=1.0 + table.y), 100) == 0
 
 
+@pytest.mark.parametrize("copies", [(3, 3), (1, 3)], ids=["tripled", "one class oversampled"])
+def test_copies_of_rows_earn_no_confidence(copies, any_length):
+    X, y = np.random.default_rng(0).normal(size=(300, 4)), np.arange(150) % 2
+    rows = np.arange(150).repeat(np.take(copies, y))
+    found = fitted(Table.of_numbers(X[rows], y[rows])).probabilities(X[150:])[:, 1]
+    assert np.abs(found - y[rows].mean()).mean() < 0.06
+
+
+def test_a_tripled_table_gives_new_rows_what_the_table_gives():
+    table = mixed(200)
+    once, thrice = (fitted(table.take(np.arange(150).repeat(n))) for n in (1, 3))
+    found, expected = (model.probabilities(table.X[150:]) for model in (thrice, once))
+    assert np.abs(found - expected).mean() < 0.02
+
+
+def test_rows_merge_only_within_their_class_and_group():
+    X, y = np.array([[0.0, 0, 0, 0, 1, 2]]).T, [0, 0, 0, 1, 0, 1]
+    table = replace(Table.of_numbers(X, y), weights=np.array([1.0, 2, 4, 8, 16, 32]))
+    train = merged(prepare(table, Stream(0))[1])
+    assert sorted(train.weights) == [7, 8, 16, 32]
+    assert len({*train.groups[train.weights < 16]}) == 1 < len({*train.groups}) == 3
+    train = merged(prepare(replace(table, groups=np.array([0, 0, 1, 1, 1, 1])), Stream(0))[1])
+    assert sorted(train.weights) == [3, 4, 8, 16, 32]
+
+
+@pytest.mark.parametrize("as_frequencies", [False, True])
+def test_often_repeated_cells_get_their_own_class_shares(as_frequencies, any_length):
+    rng = np.random.default_rng(0)
+    cells, ones = rng.normal(size=(60, 3)), rng.integers(0, 41, 60)
+    cells[::7, 0] = np.nan
+    table = Table.of_numbers(np.tile(cells, (2, 1)), np.repeat([0, 1], 60))
+    counts = np.r_[40 - ones, ones]
+    repeated = table.take(np.arange(120).repeat(counts))
+    model = fitted(replace(table, weights=1.0 * counts) if as_frequencies else repeated)
+    stored = Rebuilder(np.array).rebuild(Flattener(lambda path, array: array).flatten(model))
+    assert_allclose(stored.probabilities(cells)[:, 1], ones / 40, atol=0.06)
+
+
 def test_the_best_single_shares_the_fit_and_is_named_by_the_blend():
     train, _ = train_and_queries(blobs())
     blend, single = (Blend(only).fit_part(train, Stream(0), 0, Context()) for only in (False, True))
@@ -126,6 +166,18 @@ def test_a_wide_table_is_fitted_without_covariance_matrices():
     table = blobs(90, 300, apart=0.4)
     assert "diagonal Gaussians" in fitted(table).parts[0].facts()["components"]
     assert error(table, 60) < 0.1
+
+
+def test_coordinates_do_not_depend_on_the_tiles(monkeypatch):
+    train, queries = train_and_queries(mixed())
+
+    def coordinates():
+        coding = views.Coding.of(train)
+        return np.hstack([coding.points(queries, style) for style in ("values", "normal", "steps")])
+
+    whole = coordinates()
+    monkeypatch.setattr(views, "CELLS_PER_TILE", 50)
+    assert_array_equal(coordinates(), whole)
 
 
 def test_only_the_commonest_levels_get_a_coordinate(monkeypatch):
@@ -150,14 +202,16 @@ def test_held_out_scores_are_blind_to_the_row_s_group(rule):
     assert_allclose(after, before, atol=1e-9)
 
 
-def test_equally_near_rows_share_a_subspace_s_vote_by_weight():
-    table = blobs(200)
-    table = replace(table, X=table.X.round(), weights=1.0 + np.arange(200) % 3)
-    train, queries = train_and_queries(table, 100)
-    shares = np.zeros((100, 3))
+@pytest.mark.parametrize("jitter", [0, 1e-7, 1e-4, 1], ids=["tied", "barely", "nearly", "apart"])
+def test_a_subspace_s_nearest_rows_share_its_vote_by_weight(jitter):
+    table = blobs(400)
+    X = table.X.round() + jitter * np.random.default_rng(0).normal(size=(400, 4))
+    train, queries = train_and_queries(replace(table, X=X, weights=1.0 + np.arange(400) % 3), 200)
+    shares = np.zeros((200, 3))
     for subspace in SUBSPACES:
-        for query, distances in enumerate(cdist(queries[:, subspace], train.X[:, subspace])):
-            copies = train.weights * np.isclose(distances, distances.min())
+        squares = cdist(queries[:, subspace], train.X[:, subspace], "sqeuclidean")
+        for query, distances in enumerate(squares):
+            copies = train.weights * (distances <= distances.min() + 1e-9)
             shares[query] += np.bincount(train.y, copies) / copies.sum() / len(SUBSPACES)
     assert_allclose(SubspaceRule(SUBSPACES).scores(None, train, queries), softened_log(shares))
 
@@ -172,12 +226,14 @@ def test_pooling_recovers_true_weights_and_keeps_those_of_a_few_rows_close():
 
 
 @pytest.mark.slow
-def test_memory_on_a_long_table_is_set_by_the_region():
-    table = blobs(16000, n_classes=2, apart=3)
+@pytest.mark.parametrize("n_rows", [regions.MOST_ROWS, 16000])
+def test_memory_is_set_by_half_of_a_region_s_kernel_matrix(n_rows):
+    table = blobs(n_rows, n_classes=2, apart=3)
+    fitted(table.take(slice(50)))  # the imports are not counted
     tracemalloc.start()
     try:
         fitted(table).predict(table.X)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < table.n_rows**2  # an eighth of one float64 matrix
+    assert peak < 0.6 * 8 * regions.MOST_ROWS**2

@@ -1,6 +1,7 @@
 """The kernel discriminant against its formulas."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from parens.data.table import Table
-from parens.learners.discriminant import KernelDiscriminant, tune
+from parens.learners.discriminant import KernelDiscriminant, ridge, tune
 from parens.learners.discriminant.evidence import evidence_slopes
 from tests.plain import discriminant as plain
 from tests.tables import blobs, train_and_queries
@@ -33,14 +34,30 @@ def test_fast_equals_direct_over_several_tiles(grouped):
     assert_allclose(RULE.scores(coefficients, train, queries), expected, atol=1e-9)
 
 
-@given(seed=st.integers(0, 10**6), grouped=st.booleans(), step=st.integers(1, 5))
-def test_held_out_scores_equal_refits_without_the_row_and_its_group(seed, grouped, step):
+@given(
+    seed=st.integers(0, 10**6),
+    grouped=st.booleans(),
+    step=st.integers(1, 5),
+    band=st.integers(1, 30),
+    largest=st.integers(1, 6),
+)
+def test_held_out_scores_equal_refits_without_the_row_s_unit(seed, grouped, step, band, largest):
     train, _ = weighted(50, seed, grouped)
+    train.X[::6] = train.X[0]
     asked = np.arange(0, train.n_rows, step)
-    unit = train.groups if grouped else np.arange(train.n_rows)
-    for row, found in zip(asked, RULE.fit(train, asked)[1], strict=True):
+    unit = train.groups if grouped else train.X[:, 0]
+    with patch.multiple(ridge, ROWS_PER_BAND=band, LARGEST_UNIT=largest):
+        _, held_out = RULE.fit(train, asked)
+    for row, found in zip(asked, held_out, strict=True):
         rest = train.take(np.flatnonzero(unit != unit[row]))
         assert_allclose(found, plain.scores(rest, train.X[[row]], *SETTINGS)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("largest", [10, 1000])
+def test_a_lone_group_is_held_out_to_no_opinion(largest, monkeypatch):
+    monkeypatch.setattr(ridge, "LARGEST_UNIT", largest)
+    train, _ = train_and_queries(replace(blobs(), groups=np.zeros(120, int)))
+    assert_allclose(RULE.fit(train, np.arange(9))[1], 0, atol=1e-9)
 
 
 def test_weights_are_copies():

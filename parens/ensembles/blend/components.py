@@ -1,6 +1,9 @@
 """What goes into the blend: each component is a view of the columns and a rule that works in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -25,36 +28,39 @@ class Component(Record):
     rule: KernelDiscriminant | MixtureRule | SubspaceRule
 
 
+def by_view(components: Sequence[Component]) -> list[tuple[View, list[Component]]]:
+    """The components in order, in runs that see the same coordinates."""
+    return [(view, list(run)) for view, run in groupby(components, attrgetter("view"))]
+
+
 def tuned_components(coding: Coding, sample: Train, stream: Stream) -> list[Component]:
     """Every component, with its settings chosen from these rows. The first weighs the columns."""
-    cells, generator = coding.cells(sample.X), stream.child(Use.TUNING).generator()
-    steps, values, normal = (
-        View.of(style, coding, cells, sample.weights) for style in ("steps", "values", "normal")
-    )
+    generator = stream.child(Use.TUNING).generator()
 
-    def kernel(name: str, view: View, per_column: bool = False) -> Component:
-        rule, factors = tune(view.train(sample, cells), generator, per_column)
-        return Component(name, replace(view, factors=view.factors * factors), rule)
+    def kernel(name: str, view: View, seen: Train, per_column: bool = False) -> Component:
+        rule, factors = tune(seen, generator, per_column)
+        return Component(
+            f"{name} kernel discriminant", replace(view, factors=view.factors * factors), rule
+        )
 
     def gaussians(name: str, view: View, covariance: str, shrinkage: float = 0.0) -> Component:
         learner = GaussianMixture(1, covariance=covariance, shrinkage=shrinkage)
-        return Component(name, view, MixtureRule(learner, stream.child(Use.FOLDS)))
+        return Component(f"{name} Gaussians", view, MixtureRule(learner, stream.child(Use.FOLDS)))
 
-    weighed = kernel("column-weighted kernel discriminant", steps, per_column=True)
-    vote = SubspaceRule(_subspaces(steps.columns, generator))
+    weighed = kernel("column-weighted", *View.of("steps", coding, sample), per_column=True)
+    vote = SubspaceRule(_subspaces(weighed.view.columns, generator))
     components = [weighed, Component("subspace neighbours", weighed.view, vote)]
-    if len(values.columns) > WIDEST_COVARIANCE:
-        return [
-            *components,
-            kernel("standardised kernel discriminant", values),
-            gaussians("diagonal Gaussians", normal, "diagonal"),
-        ]
-    sphered = replace(values, axes=_sphering(values.train(sample, cells)))
+    normal = View.of("normal", coding, sample)[0]
+    values, seen = View.of("values", coding, sample)
+    if seen.n_features > WIDEST_COVARIANCE:
+        components.append(kernel("standardised", values, seen))
+        return [*components, gaussians("diagonal", normal, "diagonal")]
+    axes = _sphering(seen)
     return [
         *components,
-        kernel("sphered kernel discriminant", sphered),
-        gaussians("shared-covariance Gaussians", normal, "shared", shrinkage=0.05),
-        gaussians("class-covariance Gaussians", values, "class", shrinkage=0.2),
+        kernel("sphered", replace(values, axes=axes), replace(seen, X=seen.X @ axes)),
+        gaussians("shared-covariance", normal, "shared", shrinkage=0.05),
+        gaussians("class-covariance", values, "class", shrinkage=0.2),
     ]
 
 

@@ -30,19 +30,20 @@ def pool(scores: Array, y: Array, row_weights: Array) -> Pooling:
     from scipy.optimize import minimize
 
     n_components, n_rows, n_classes = scores.shape
-    flat, truths = scores.reshape(n_components, -1), (np.arange(n_rows), y)
+    # With the rows last, sums over a few classes are much faster.
+    flat, truths = scores.mT.reshape(n_components, -1), (y, np.arange(n_rows))
 
     def loss_and_slopes(values: Array) -> tuple[float, Array]:
         weights, offsets = values[:n_components], values[n_components:]
-        errors = posteriors((weights @ flat).reshape(n_rows, n_classes) + offsets)
+        errors = posteriors((weights @ flat).reshape(n_classes, n_rows).T + offsets).T
         loss = -float(row_weights @ np.log(errors[truths] + 1e-300))
         errors[truths] -= 1
-        errors *= row_weights[:, None]
+        errors *= row_weights
         uneven, excess = weights - weights.mean(), weights.sum() - USUAL_TOTAL
         loss += (EVEN_WEIGHTS * uneven @ uneven + NEAR_USUAL_TOTAL * excess**2) / 2
         loss += SMALL_OFFSETS * offsets @ offsets / 2
         along_weights = flat @ errors.ravel() + EVEN_WEIGHTS * uneven + NEAR_USUAL_TOTAL * excess
-        return loss, np.concatenate([along_weights, errors.sum(axis=0) + SMALL_OFFSETS * offsets])
+        return loss, np.concatenate([along_weights, errors.sum(axis=1) + SMALL_OFFSETS * offsets])
 
     start = np.r_[np.full(n_components, USUAL_TOTAL / n_components), np.zeros(n_classes)]
     bounds = [(LEAST_WEIGHT, np.inf)] * n_components + [(-np.inf, np.inf)] * n_classes

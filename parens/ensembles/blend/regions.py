@@ -10,12 +10,12 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.ensembles.blend.views import Coding, View
 from parens.learners.discriminant.ridge import squared_distances
-from parens.learners.neighbours.metric import nearest_first
+from parens.learners.scores import best_class
 
 MOST_ROWS = 5000
 ROWS_PER_CENTRE = 800
 OVERLAP = 2
-ROWS_PER_TILE = 1024
+CELLS_PER_TILE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +31,20 @@ class Atlas(Record):
         """Centres on random rows, which gives dense places more regions."""
         n_regions = 1 if train.n_rows <= MOST_ROWS else train.n_rows // ROWS_PER_CENTRE
         rows = train.X[train.keys.argsort()[:n_regions]]
-        atlas = cls(coding, view, view(coding.cells(rows)))
+        atlas = cls(coding, view, view(coding, rows))
         distinct = np.unique(atlas.nearest(rows, 1))
         return replace(atlas, centres=atlas.centres[distinct])
 
     def nearest(self, X: Array, count: int) -> Array:
         """The regions of each row's nearest centres, its own first, (n_rows, at most count)."""
-        regions = np.arange(len(self.centres))
-        found = np.empty((len(X), min(count, len(regions))), np.intp)
-        for tile in blocks(len(X), ROWS_PER_TILE):
-            squares = squared_distances(self.view(self.coding.cells(X[tile])), self.centres)
-            # Ties are relative, so 1 is added to keep rounding from parting those at 0.
-            found[tile] = nearest_first(squares + 1, regions)[:, :count]
+        if len(self.centres) == 1:
+            return np.zeros((len(X), 1), np.intp)
+        found = np.empty((len(X), count), np.intp)
+        for tile in blocks(len(X), CELLS_PER_TILE // max(self.centres.shape)):
+            closeness = -squared_distances(self.view(self.coding, X[tile]), self.centres)
+            for regions in found[tile].T:
+                regions[:] = best_class(closeness)  # of tied centres, the first
+                closeness[np.arange(len(regions)), regions] = -np.inf
         return found
 
     def divide(self, train: Train, sampled: Array) -> Iterator[tuple[Array, Array]]:
@@ -58,3 +60,8 @@ class Atlas(Record):
             is_asked = is_sampled[rows] & (choice == 0)
             kept = np.sort(np.lexsort((train.keys[rows], choice, ~is_asked))[:MOST_ROWS])
             yield rows[kept], np.flatnonzero(is_asked[kept])
+
+
+def subset(train: Train, rows: Array) -> Train:
+    """`train.take`, but with no copy of a table that is taken whole."""
+    return train if len(rows) == train.n_rows else train.take(rows)

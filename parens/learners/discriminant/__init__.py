@@ -1,4 +1,7 @@
-"""Kernel discriminant analysis: a kernel on every row, with row weights fitted by least squares."""
+"""Kernel discriminant analysis: a kernel on every row, with row weights fitted by least squares.
+
+`ridge` fits it, with `cholesky` as its solver, and `evidence` chooses its bandwidths and noise.
+"""
 
 from parens.learners.discriminant.evidence import tune
 from parens.learners.discriminant.ridge import KernelDiscriminant

@@ -1,7 +1,5 @@
 """Bandwidths and noise for a kernel discriminant, from its likelihood as a Gaussian process."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from parens.data.record import Array
@@ -45,7 +43,8 @@ def tune(
     for step in range(n_steps):
         batch = train.take(np.sort(generator.permutation(train.n_rows)[:ROWS_PER_STEP]))
         discriminant, factors = settings()
-        slopes = evidence_slopes(discriminant, replace(batch, X=batch.X * factors))
+        np.multiply(batch.X, factors, out=batch.X)
+        slopes = evidence_slopes(discriminant, batch)
         slopes *= (train.n_classes - 1) ** 0.5 * train.n_rows / batch.n_rows
         departures = np.bincount(column, slopes[2:]) - logs[3:]
         gradient = np.r_[slopes[:2], slopes[2:].sum(), departures * per_column]
@@ -61,23 +60,27 @@ def evidence_slopes(discriminant: KernelDiscriminant, train: Train) -> Array:
 
     They are taken along the logs of the noise, the group effect and each squared coordinate.
     """
-    from scipy.linalg.lapack import dpotrf, dpotri
+    from scipy.linalg.blas import dsyrk, dtrmm
+    from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
     points, truths = train.X, targets(train)
     kernel, decay = matern(squared_distances(points, points))
-    factor, _ = dpotrf(discriminant.covariance(kernel, train).T, lower=True, overwrite_a=True)
-    half, _ = dpotri(factor, lower=True, overwrite_c=True)
-    inverse = half + half.T
-    inverse[np.diag_indices(train.n_rows)] /= 2
-    coefficients = inverse @ truths
+    covariance = discriminant.covariance(kernel, train, np.arange(train.n_rows))
+    factor, _ = dpotrf(covariance.T, lower=True, overwrite_a=True)
+    coefficients, _ = dpotrs(factor, truths, lower=True)
+    inverse, _ = dpotri(factor, lower=True, overwrite_c=True)
     variance = np.vdot(coefficients, truths) / train.n_rows + 1e-300  # 0 with a single class
-    # Twice the slope along each cell of the covariance.
-    cells = (coefficients / variance) @ coefficients.T - inverse
+    # The slope along each pair of rows' covariance, and twice that along a row's variance.
+    # It is a lower triangle, with zeros above.
+    cells = dsyrk(1 / variance, coefficients, -1.0, inverse, lower=True, overwrite_c=True)
 
-    noise = discriminant.noise * (cells.diagonal() / train.weights).sum()
+    noise = discriminant.noise * (cells.diagonal() / train.weights).sum() / 2
     group = 0.0
     if train.groups is not None:
-        group = discriminant.group_effect * cells[train.groups[:, None] == train.groups].sum()
-    cells *= decay
-    coordinates = (points * (cells @ points - cells.sum(axis=1)[:, None] * points)).sum(axis=0)
-    return np.r_[noise, group, coordinates] / 2
+        within = cells[train.groups[:, None] == train.groups].sum() - cells.trace() / 2
+        group = discriminant.group_effect * within
+    # A pair's kernel has the slope -decay (x - z)^2 / 2, whose squares gather on the diagonal.
+    cells *= decay.T
+    cells[np.diag_indices(train.n_rows)] -= (cells.sum(axis=0) + cells.sum(axis=1)) / 2
+    pulls = dtrmm(1.0, cells, points.T, side=1, lower=True)
+    return np.r_[noise, group, np.einsum("ji,ij->j", pulls, points)]

@@ -1,0 +1,94 @@
+"""Identical rows may be copies of one case, or cases that agree by chance. No table says which.
+
+So they are merged and held out together, as if they were copies, which is what a new row needs.
+A query that equals them also hears their own classes, as far as those foretell each other.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parens.data.record import Array
+from parens.data.repeats import units_of
+from parens.data.train import Train
+from parens.ensembles.blend.fitted import Blended
+from parens.learners.scores import posteriors
+
+STRENGTHS = 2.0 ** np.arange(16, -5, -1)
+TINY = 1e-300
+
+
+def merged(train: Train) -> Train:
+    """One row, of their total weight, for all that agree in cells, class and group."""
+    units = units_of(replace(train, groups=None))
+    kinds = units * train.n_classes + train.y
+    if train.groups is not None:
+        kinds = kinds * train.n_rows + units_of(train)
+    _, firsts, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+    kept = np.sort(firsts)
+    if len(kept) < train.n_rows:
+        train = replace(train.take(kept), weights=np.bincount(kinds, train.weights)[kinds[kept]])
+    if train.groups is None and units.max() + 1 < len(kept):
+        return replace(train, groups=units[kept])  # the same cells occur with several classes
+    return train
+
+
+@dataclass(frozen=True, eq=False)
+class Tallied(Blended):
+    """A blend that looks its repeated rows up.
+
+    patterns : (n_patterns, n_features) their cells, in the order of their bytes.
+    shares : (n_patterns, n_classes) proportional to their probabilities.
+    """
+
+    patterns: Array
+    shares: Array
+
+    def log_odds(self, queries: Array) -> Array:
+        known, asked = _as_bytes(self.patterns), _as_bytes(queries)
+        found = known.searchsorted(asked) % len(known)
+        log_odds, is_new = np.log(self.shares[found] + TINY), known[found] != asked
+        log_odds[is_new] = super().log_odds(queries[is_new])
+        return log_odds
+
+
+def with_tallies(blended: Blended, train: Train, sample: Train, held_out: Array) -> Blended:
+    """The blend that also knows the classes of the repeated rows in the unmerged `train`.
+
+    held_out : (n_sampled, n_classes) the pooled probabilities of the `sample`.
+    """
+    if train.groups is not None or blended.train is train:
+        return blended
+    weights = case = train.weights / train.weights.mean()
+    if blended.train.n_rows == train.n_rows:  # a table of frequencies, whose weights count cases
+        weights, case = train.weights, np.minimum(train.weights, 1)
+    units = units_of(train)
+    rows = np.flatnonzero(np.bincount(units, weights)[units] > case)
+    _, firsts, pattern = np.unique(units[rows], return_index=True, return_inverse=True)
+    patterns, y, weights, case = train.X[rows[firsts]], train.y[rows], weights[rows], case[rows]
+
+    tallies, pooled = np.zeros((2, len(patterns), train.n_classes))
+    np.add.at(tallies, (pattern, y), weights)
+    _, in_rows, in_sample = np.intersect1d(train.keys[rows], sample.keys, return_indices=True)
+    pooled[pattern[in_rows]] = held_out[in_sample]
+    is_held = pooled.sum(axis=1) > 0
+    pooled[~is_held] = posteriors(blended.log_odds(patterns[~is_held]))
+
+    agree, others = tallies[pattern, y] - case, tallies.sum(axis=1)[pattern] - case
+    strength = _strength(pooled[pattern, y], agree, others, weights * is_held[pattern])
+    order, shares = _as_bytes(patterns).argsort(), strength * pooled + tallies
+    return Tallied(**blended.__getstate__(), patterns=patterns[order], shares=shares[order])
+
+
+def _strength(pooled: Array, agree: Array, others: Array, weights: Array) -> float:
+    """For how many cases the pooled probabilities count: the most that is near the least log loss.
+
+    Each row's class has the chance `pooled`. Of the `others` with its cells, some `agree` on it.
+    """
+    losses = [-weights @ np.log((n * pooled + agree) / (n + others) + TINY) for n in STRENGTHS]
+    return STRENGTHS[np.argmax(losses <= min(losses) + 1)]
+
+
+def _as_bytes(X: Array) -> Array:
+    """(n_rows,) each row as one value that can be sorted and compared, gaps included."""
+    return np.ascontiguousarray(X).view(f"V{X.itemsize * X.shape[1]}")[:, 0]
