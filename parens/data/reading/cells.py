@@ -104,10 +104,11 @@ class Cells:
 
     @cached_property
     def _texts(self) -> list[str]:
-        if any(value is NESTED for value in self._words.values[:1]):
+        values = np.asarray(self._words.values)
+        if len(values) and values[0] is NESTED:
             problem = f"column {shown(self.name)} holds lists or records"
             raise self.refuse(0, problem, f"Pass {flag('drop', self.name)}.")
-        return list(map(self.notation.text, self._words.values))
+        return list(map(self.notation.text, values))
 
     @cached_property
     def _parsed(self) -> dict[str, float | None]:
@@ -143,7 +144,7 @@ class Cells:
         return self._share(numbers) >= 0.5 or 2 * len(numbers) > len(self._parsed)
 
     def _numbers(self) -> Array:
-        if isinstance(self.values, Words) and {*map(type, self.values.values)} == {np.bool_}:
+        if isinstance(self.values, Words) and self.values.values.dtype.kind == "b":
             return self.values.per_row(self.values.values)
         if isinstance(self.values, Words) or self.values.dtype.kind == "M":
             parsed = (self._parsed.get(text, np.nan) for text in self._texts)

@@ -19,20 +19,23 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """index : (n_rows,) each row's place among the values, or -1 for a null."""
+    """index : (n_rows,) each row's place among the values, or -1 for a null.
+    values : a NumPy or pandas array. The fewer of them repeat, the less work they make.
+    """
 
     index: Array
-    values: Sequence[Any]
+    values: Any
 
     @classmethod
     def of(cls, cells: "Values | Sequence[Any]") -> "Words":
         if isinstance(cells, Words):
             return cells
-        if isinstance(cells, np.ndarray):
+        if isinstance(cells, np.ndarray) and cells.dtype != object:
             distinct, index = np.unique(cells, return_inverse=True)
-            return cls(np.where(cells == cells, index, -1), list(distinct[distinct == distinct]))
+            return cls(np.where(cells == cells, index, -1), distinct[distinct == distinct])
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-        return cls(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
+        index = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+        return cls(index, np.fromiter(places, object, len(places)))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -40,9 +43,9 @@ class Words:
     def __getitem__(self, rows: Array | slice) -> "Words":
         """These rows, with only the values that they hold."""
         index = self.index[rows]
-        held = np.bincount(index + 1, minlength=1)[1:] > 0
+        held = np.bincount(index + 1, minlength=len(self.values) + 1)[1:] > 0
         places = np.append(held.cumsum(dtype=np.int32) - 1, np.int32(-1))
-        return Words(places[index], [self.values[place] for place in held.nonzero()[0].tolist()])
+        return Words(places[index], self.values[held])
 
     def per_row(self, per_value: Sequence[float] | Array) -> Array:
         """(n_rows,) floats, with NaN for a null."""
@@ -52,35 +55,47 @@ class Words:
 Values: TypeAlias = Array | Words
 
 
-def from_texts(cells: Sequence[Any], decimal: str = ".") -> Values:
-    """Numbers, if the cells are nothing but numbers and some gaps. A doubtful cell stays a word."""
+def from_texts(cells: Sequence[str], decimal: str = ".") -> Values:
+    numbers = as_numbers(cells, decimal)
+    return Words.of(cells) if numbers is None else numbers
+
+
+def as_numbers(cells: Sequence[Any], decimal: str) -> Array | None:
+    """None, unless the cells are plainly numbers, with or without gaps."""
     texts: Iterable[Any] = map(_AS_NAN.get, cells, cells)
     if decimal != ".":
         texts = (text.translate(_SWAP_MARKS) for text in texts)
     try:
         numbers = np.fromiter(map(float, texts), np.float64, len(cells))
         # To Python 18_25 is a number. With no number beside it, `None` may be a level.
-        is_doubtful = "_" in "".join(cells) or all(map(_AS_NAN.__contains__, cells))
+        return None if "_" in "".join(cells) or all(map(_AS_NAN.__contains__, cells)) else numbers
     except (ValueError, TypeError, AttributeError):
-        is_doubtful = True
-    return Words.of(cells) if is_doubtful else numbers
+        return None
 
 
 def from_series(series: Any, spelled: bool = False) -> Values:
     """A pandas column. Numbers become words too if their spelling must be kept."""
     kind = series.dtype.kind
     if spelled or kind not in "iufmM":
-        try:
-            index, values = series.factorize()
-        except (TypeError, NotImplementedError):
-            return Words(np.zeros(len(series), np.int32), [NESTED])
-        return Words(index.astype(np.int32), list(np.asarray(values)))
+        return _words(series)
     if kind == "M":
         return series.to_numpy("datetime64[us]")
     if kind == "m":
         return series.dt.total_seconds().to_numpy(float, na_value=np.nan)
     is_numpy = isinstance(series.dtype, np.dtype)
     return series.to_numpy() if is_numpy else series.to_numpy(float, na_value=np.nan)
+
+
+def _words(series: Any) -> Words:
+    try:
+        # A million ids would take far more memory as distinct Python texts.
+        if len(series) > 2**16 and series.dtype == "str" and series.iloc[:4000].nunique() > 2000:
+            filled = series.notna().to_numpy()
+            return Words(np.where(filled, filled.cumsum() - 1, -1), series.array[filled])
+        index, values = series.factorize()
+    except (TypeError, NotImplementedError):
+        return Words(np.zeros(len(series), np.int32), np.array([NESTED]))
+    return Words(index.astype(np.int32), np.asarray(values))
 
 
 def declared_by(name: str, series: Any) -> Column | None:
@@ -100,13 +115,12 @@ def joined(parts: Sequence[Any]) -> Values:
     indices, values = [], list[Any]()
     for part in map(Words.of, parts):
         indices.append(np.where(part.index < 0, -1, part.index + len(values)))
-        values += part.values
-    return Words(np.concatenate(indices), values)
+        values += list(part.values)
+    return Words(np.concatenate(indices), np.array(values, object))
 
 
 def holds(values: Values, text: str) -> Array:
     """(n_rows,) whether each cell is this text. A null counts as the empty text."""
     if isinstance(values, Words):
-        matches = [isinstance(value, str) and value == text for value in values.values]
-        return np.array([*matches, not text])[values.index]
+        return np.append(values.values == text, not text)[values.index]
     return (values != values) & (not text)

@@ -108,9 +108,11 @@ def test_a_few_distinct_ages_are_no_row_numbers(files):
     assert_array_equal(files.read(content).table.X[:, 0], ages)
 
 
-def test_free_text_in_a_long_file_is_left_out(files):
-    content = joined([["who", *HEADER], *([f"n{i}", *ROWS[i % 24]] for i in range(4100))])
-    assert files.read(content).left_out == {"who": "free text or ids"}
+@pytest.mark.parametrize("n_rows", [4100, 100_000])
+def test_free_text_in_a_long_file_is_left_out(files, n_rows):
+    content = joined([["who", *HEADER], *([f"n{i}", *ROWS[i % 24]] for i in range(n_rows))])
+    reading = files.read(content + "Total,,,,\n")
+    assert (reading.left_out, reading.table.n_rows) == ({"who": "free text or ids"}, n_rows)
 
 
 @pytest.mark.parametrize(

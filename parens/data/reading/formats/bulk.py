@@ -10,17 +10,21 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from parens.data.errors import InputError
 from parens.data.phrases import shown
 from parens.data.reading.formats.dialect import Dialect
+from parens.data.reading.formats.header import Head
 from parens.data.reading.notation import NUMBER_GAPS, is_plain_word
 from parens.data.reading.sheet import rows_per_block
-from parens.data.reading.values import Values, Words, from_series, from_texts
+from parens.data.reading.values import Values, Words, as_numbers, from_series
 from parens.data.record import Array
 
 if TYPE_CHECKING:
     from parens.data.reading.formats.delimited import Body
+
+MOST_CELLS_ON_THREADS = 10**7
 
 
 def count_plain_rows(body: "Body") -> int:
@@ -41,36 +45,46 @@ def count_plain_rows(body: "Body") -> int:
     return n_rows
 
 
-def read(body: "Body", spelled: Collection[int], streamed: bool) -> Iterator[list[Values]]:
-    """pandas is fastest where it infers the type, which only numbers and plain words survive."""
-    import pandas as pd
-
+def read(
+    body: "Body", n_rows: int, spelled: Collection[int], streamed: bool
+) -> Iterator[list[Values]]:
     next(body.checked_rows())  # pandas would make an index of a long first row
-    first, decimal = list(zip(*body.head.body[-30:], strict=True)), body.head.notation.decimal
-    free = set(range(len(first))).difference(spelled)
-    numeric = {i for i in free if not isinstance(from_texts(first[i], decimal), Words)}
-    # What was inferred for a whole file is checked below, so even a spelled column may be.
-    others = (free if streamed else set(range(len(first)))) - numeric
-    worded = {i for i in others if any(map(is_plain_word, first[i]))}
-
-    def parse(inferred: set[int], **settings: Any) -> Any:
-        with warnings.catch_warnings():
-            # A word among numbers is reported later, with its line.
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(body.source.path, **_settings(body, numeric, inferred), **settings)
-
+    numeric, worded = _inferable(body.head, spelled)
     try:
         if streamed:
-            with parse(worded, chunksize=rows_per_block(len(first)), low_memory=False) as frames:
-                yield from (_columns(frame, spelled, decimal) for frame in frames)
+            how = _settings(body, numeric, worded.difference(spelled))
+            step = rows_per_block(body.head.width)
+            with pd.read_csv(body.source.path, chunksize=step, low_memory=False, **how) as frames:
+                yield from (_columns(frame, spelled, body.head) for frame in frames)
             return
-        frame = parse(worded)
+        frame = _read_whole(body, n_rows, _settings(body, numeric, worded))
         if not all(pd.api.types.is_string_dtype(frame[index]) for index in worded):
-            frame = parse(set())  # a long run of numbers among words lost its spelling
-        yield _columns(frame, spelled, decimal)
+            # A long run of numbers among the words has lost its spelling.
+            frame = _read_whole(body, n_rows, _settings(body, numeric, set()))
+        yield _columns(frame, spelled, body.head)
     except pd.errors.ParserError as error:
         deque(body.checked_rows(), maxlen=0)  # names the line at fault
         raise InputError(f"{body.source.name}: {shown(str(error))}. Save it again.") from None
+
+
+def _inferable(head: Head, spelled: Collection[int]) -> tuple[set[int], set[int]]:
+    """pandas is fastest where it infers the type, which only numbers and plain words survive."""
+    numeric, worded = set(), set()
+    for index, cells in enumerate(zip(*head.body[-30:], strict=True)):
+        if index not in spelled and as_numbers(cells, head.notation.decimal) is not None:
+            numeric.add(index)
+        elif any(map(is_plain_word, cells)):
+            worded.add(index)
+    return numeric, worded
+
+
+def _read_whole(body: "Body", n_rows: int, settings: dict[str, Any]) -> pd.DataFrame:
+    with body.source.path.open("rb") as file, warnings.catch_warnings():
+        # A word among numbers is reported later, with its line.
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        # Given a path, pandas may use threads, which hold on to as much memory again.
+        has_room = n_rows * body.head.width <= MOST_CELLS_ON_THREADS
+        return pd.read_csv(body.source.path if has_room else file, **settings)
 
 
 def _settings(body: "Body", numeric: set[int], worded: set[int]) -> dict[str, Any]:
@@ -94,13 +108,13 @@ def _settings(body: "Body", numeric: set[int], worded: set[int]) -> dict[str, An
     }
 
 
-def _columns(frame: Any, spelled: Collection[int], decimal: str) -> list[Values]:
+def _columns(frame: pd.DataFrame, spelled: Collection[int], head: Head) -> list[Values]:
     """A column that began with gaps, or has a gap mark that pandas lacked, may yet be numbers."""
     columns = [from_series(series) for _, series in frame.items()]
     for index, words in enumerate(columns):
         if isinstance(words, Words) and index not in spelled:
-            numbers = from_texts(words.values, decimal)
-            columns[index] = words if isinstance(numbers, Words) else words.per_row(numbers)
+            numbers = as_numbers(words.values, head.notation.decimal)
+            columns[index] = words if numbers is None else words.per_row(numbers)
     return columns
 
 

@@ -61,7 +61,7 @@ class Body:
 
             if n_rows := bulk.count_plain_rows(self):
                 self.source.check_shape(0 if streamed else n_rows, width)
-                yield from bulk.read(self, spelled, streamed)
+                yield from bulk.read(self, n_rows, spelled, streamed)
                 return
         rows, n_rows = self.checked_rows(), 0
         while block := list(islice(rows, rows_per_block(width))):
