@@ -15,11 +15,13 @@ from parens.cli.row_files import write_file
 from parens.cli.watching import WatchedPool, stop_if_signalled
 from parens.data.errors import InputError
 from parens.data.record import Array
+from parens.data.tiles import blocks
 from parens.data.writing import write_csv
 from parens.parallel.tasks import Pool
 from parens.storage.atomic import require_writable
 from parens.storage.models import load_model
 
+PROBABILITIES_AT_ONCE = 2**22
 TRAINING_ONLY = (
     "keep",
     "nominal",
@@ -54,9 +56,10 @@ def plan(arguments: Namespace) -> Callable[[Pool], None]:
 
     def answers(pool: Pool) -> Iterator[list[Array]]:
         for X in chain(first, queries):
-            stop_if_signalled()
-            probabilities = model.probabilities(X, pool)
-            yield [classes[probabilities.argmax(axis=1)], *probabilities.T]
+            for rows in blocks(len(X), PROBABILITIES_AT_ONCE // len(classes)):
+                stop_if_signalled()
+                probabilities = model.probabilities(X[rows], pool)
+                yield [classes[probabilities.argmax(axis=1)], probabilities]
 
     def work(pool: Pool) -> None:
         header = ["prediction", *(f"p_{label}" for label in classes)]

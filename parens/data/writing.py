@@ -7,8 +7,9 @@ from typing import Any, TextIO
 import numpy as np
 
 from parens.data.record import Array
+from parens.data.tiles import blocks
 
-_FLOAT = "%.12g"
+_CELLS_PER_TILE = 2**16
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[+-]+|[=@]|[+-](\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s$|^$')
@@ -22,32 +23,35 @@ def as_text(text: str) -> str:
 def write_csv(
     stream: TextIO, header: Sequence[str], chunks: Iterable[Sequence[Array | Sequence[Any]]]
 ) -> int:
-    """Write the header, then each chunk, which is a sequence of columns. Returns the rows written.
+    """Write the header, then each chunk's columns, and return the number of rows.
 
-    Floats keep 12 digits, enough to show a tie's winner. NaN and None are empty cells.
+    A matrix of floats stands for several columns. Floats keep 12 digits, enough to show a tie's
+    winner. NaN and None are empty cells.
     """
     stream.write(",".join(map(_cell, header)) + "\n")
     n_rows = 0
     for columns in chunks:
-        lines = list(map(",".join, zip(*map(_cells, columns), strict=True)))
-        stream.write("\n".join([*lines, ""]))
-        n_rows += len(lines)
+        for rows in blocks(len(columns[0]), _CELLS_PER_TILE // len(header)):
+            cells = np.column_stack([_cells(column[rows]) for column in columns])
+            lines = map(",".join, zip(*cells.T.tolist(), strict=True))
+            stream.write("\n".join(lines) + "\n")
+        n_rows += len(columns[0])
     return n_rows
 
 
-def _cells(column: Array | Sequence[Any]) -> Iterable[str]:
+def _cells(values: Array | Sequence[Any]) -> Array:
     """Labels and vote shares take few values, so each distinct value is formatted once."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not np.isnan(column).any():
-        numbers, index = np.unique(column, return_inverse=True)
-        return np.array([_FLOAT % number for number in numbers.tolist()], object)[index].tolist()
-    values = column.tolist() if isinstance(column, np.ndarray) else column
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        numbers, _ = np.unique(values, return_counts=True)  # without, it imports numpy.ma
+        form = "%.12g" if values.dtype.kind == "f" else "%d"
+        texts = np.array([form % number for number in numbers.tolist()], object)
+        texts[np.isnan(numbers)] = ""
+        return texts.take(numbers.searchsorted(values))
     cells = {value: _cell(value) for value in set(values)}
-    return map(cells.__getitem__, values)
+    return np.array([*map(cells.__getitem__, values)], object)
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if np.isnan(value) else _FLOAT % value
     if value is None:
         return ""
     text = as_text(str(value))

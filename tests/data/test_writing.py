@@ -34,6 +34,13 @@ def test_any_text_stays_in_its_cell(texts):
     assert written(["text"], [texts])[1:] == [[as_text(text)] for text in texts]
 
 
+def test_a_matrix_is_written_as_its_columns_across_tiles():
+    shares = np.random.default_rng(0).integers(9, size=(1000, 99)) / 7
+    header, labels = list(map(str, range(100))), np.arange(1000)
+    plain = [[str(i), *(f"{x:.12g}" for x in row)] for i, row in enumerate(shares)]
+    assert written(header, [labels, shares])[1:] == plain
+
+
 def test_numbers_keep_a_ties_winner_and_gaps_are_empty():
     shares = np.array([0.5 + 1e-9, 0.5, np.nan])
     rows = written(["n", "p"], [np.array([-1, 2, 3]), shares], [[], []], [[4], np.array([1e-300])])
