@@ -5,20 +5,22 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parens.data.table import UNSEEN
-from parens.learners.neighbours import nearest, search
-from parens.learners.neighbours.metric import Metric, nearest_first, vote, vote_counts
-from parens.learners.neighbours.pruning import LeafScreen
+from parens.learners.neighbours import pruning, search
+from parens.learners.neighbours.metric import Metric, nearest_first
+from parens.learners.neighbours.search import Search, list_distances
+from parens.learners.neighbours.votes import vote, vote_counts
 from tests.neighbour_tables import TABLES, grid, nominal
 from tests.plain import neighbours as plain
 from tests.tables import blobs, mixed, train_and_queries
 
 
 def assert_exact(train, queries, k, every=1):
-    found = nearest(train, queries, k)
+    found = Search.of(train).nearest(queries, k)
+    squares = list_distances(train, queries, found)
     for index in range(0, len(queries), every):
         rows, distances = plain.ranking(train, queries[index])
-        assert_array_equal(found.rows[index], rows[:k])
-        assert_allclose(found.distances[index], distances[:k] ** 2, rtol=1e-12)
+        assert_array_equal(found[index], rows[:k])
+        assert_allclose(squares[index], distances[:k] ** 2, rtol=1e-12)
 
 
 def test_terms_and_their_product_form_equal_the_plain_distance():
@@ -66,12 +68,12 @@ def test_search_equals_sorting_every_distance(name, n_rows, most_direct, monkeyp
 
 @pytest.mark.parametrize("make", [blobs, grid, TABLES["line"], lambda n: mixed(n, gaps=0.01)])
 def test_search_through_leaves_is_exact(make, monkeypatch):
-    monkeypatch.setattr(LeafScreen, "prunes", lambda *_: True)
+    monkeypatch.setattr(pruning, "MOST_VISITED", 2)
     monkeypatch.setattr(search, "ROWS_FOR_LEAVES", 2048)
     train, queries = train_and_queries(make(20_000), 1100)
     queries[0, 0] = 1e12
     assert_exact(train, queries, 9, every=40)
-    assert search.Search.of(train)._leaf_screens
+    assert any(isinstance(s, pruning.LeafScreen) for s in Search.of(train)._screens.values())
 
 
 def test_search_over_several_tiles_of_rows_is_exact():
@@ -89,11 +91,11 @@ def test_queries_with_too_many_ties_are_answered_a_few_at_a_time(monkeypatch):
 def test_rows_that_float32_cannot_tell_apart_are_screened_in_float64():
     train, queries = train_and_queries(TABLES["specks"](5000), 40)
     assert_exact(train, queries, 3)
-    assert search.Search.of(train)._precise
+    assert Search.of(train)._precise
 
 
 def test_far_queries_unseen_levels_and_no_queries_get_an_answer():
     train, queries = train_and_queries(mixed(3000), 4)
     queries[0, 0], queries[1, :3], queries[2, 4], queries[3] = 1e12, -1e6, UNSEEN, np.nan
     assert_exact(train, queries, 5)
-    assert nearest(train, queries[:0], 5).rows.shape == (0, 5)
+    assert Search.of(train).nearest(queries[:0], 5).shape == (0, 5)

@@ -12,7 +12,7 @@ from parens.data.streams import Stream
 from parens.data.table import Table
 from parens.ensembles.bagging import Bagging
 from parens.ensembles.model import fit_model
-from parens.learners.neighbours import NearestNeighbours, NeighbourDensity, density, rounds
+from parens.learners.neighbours import NearestNeighbours, NeighbourDensity, density, majority
 from parens.learners.neighbours.validation import Validation
 from parens.learners.scores import best_class, posteriors
 from tests.neighbour_tables import TABLES, grid, nominal
@@ -94,8 +94,8 @@ def test_units_do_not_break_ties(learner):
 @pytest.mark.parametrize("small", [0, 1000])
 @pytest.mark.parametrize("name", TABLES)
 def test_training_labels_are_the_labels_of_the_training_rows(learner, name, small, monkeypatch):
-    monkeypatch.setattr(rounds, "MOST_RANKED_ROWS", small)
-    monkeypatch.setattr(density, "MOST_MEASURED_ROWS", small)
+    monkeypatch.setattr(majority, "MOST_RANKED_ROWS", small)
+    monkeypatch.setattr(density, "MOST_KEPT_ROWS", small)
     monkeypatch.setattr(density, "SMALL_CLASS", 0)
     train, _ = train_and_queries(TABLES[name](200))
     for kind in ("bootstrap", "sparse", "fractional"):

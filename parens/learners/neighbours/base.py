@@ -10,14 +10,14 @@ import numpy as np
 from parens.data.errors import InputError, require_whole
 from parens.data.record import Array
 from parens.data.settings import option
-from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.base import Cost, Learner, Members, whole_or_auto
-from parens.learners.neighbours.metric import Metric
+from parens.learners.neighbours.queries import Queries, TrainingRows
 from parens.learners.neighbours.search import Search
 from parens.learners.neighbours.validation import Validation
-from parens.learners.neighbours.walk import Walk, likely_depth, walks
-from parens.learners.scores import TIE, class_totals, log_priors
+from parens.learners.neighbours.votes import class_worth
+from parens.learners.neighbours.walk import EVERYONE, Walk, likely_depth
+from parens.learners.scores import TIE, best_class, class_totals, log_priors
 
 DEFAULT_K = 5
 CANDIDATES = (1, 3, 5, 7, 9, 13, 17, 23, 31, 41)
@@ -66,9 +66,6 @@ class CountedMembers(Members):
 
     counts: Array
 
-    def __len__(self) -> int:
-        return len(self.counts)
-
     @property
     def k(self) -> int:
         return int(self.learner.n_neighbors)
@@ -78,43 +75,57 @@ class CountedMembers(Members):
         return class_totals(self.train, self.counts)
 
     @cached_property
-    def log_priors(self) -> Array:
-        return log_priors(self.train, self.totals)
-
-    @cached_property
     def counts_by_row(self) -> Array:
         """(n_rows, n_members), as integers if they are whole."""
         counts = self.counts
         if counts.dtype.kind == "f" and counts.max() < 256 and (counts == counts.round()).all():
             counts = counts.astype(np.uint8)
-        if len(counts) == 1:
-            return counts.T
-        by_row = np.empty(counts.shape[::-1], counts.dtype)
-        for tile in blocks(len(by_row), 2000):  # a transpose is several times faster in cache
-            by_row[tile] = counts[:, tile].T
-        return by_row
+        return np.ascontiguousarray(counts.T)
 
     @cached_property
     def _depth(self) -> int:
         return self.k if self.counts.min() >= 1 else likely_depth(self.k)
 
-    def walks(self, rows: slice, needs: Array, queries: Array) -> Iterator[Walk]:
-        """Every member's walks among these training rows."""
-        search = Search.of(self.train, rows)
-        return walks(search, self.counts_by_row, needs, queries, self._depth)
+    def worth(self, members: slice = EVERYONE) -> Array | None:
+        """The members' `class_worth`, (n_members, n_classes)."""
+        return None if self.train.priors is None else class_worth(self.train, self.totals[members])
 
     def log_scores(self, queries: Array) -> Array:
-        informed, blank = Metric.of(self.train).informed(queries)
-        return self.with_blanks(self.informed_scores(informed), blank)
+        asked = Queries(self.train, queries)
+        return self._with_blanks(self.informed_scores(asked), asked.blank)
 
-    def with_blanks(self, informed_scores: Array, blank: Array) -> Array:
-        """The scores of all queries, of which the blank ones get the priors."""
-        if informed_scores.shape[1] == len(blank):
-            return informed_scores
-        scores = np.repeat(self.log_priors[:, None], len(blank), axis=1)
-        scores[:, ~blank] = informed_scores
-        return scores
+    def labels(self, queries: Array) -> Array:
+        asked = Queries(self.train, queries)
+        return self._with_blanks(self.informed_labels(asked), asked.blank)
+
+    def training_labels(self, rows: slice) -> Array:
+        train, key = self.train, (TrainingRows, self.k, rows.indices(self.train.n_rows))
+        asked = train.shared(key, lambda: TrainingRows(train, rows, self.k))
+        return self._with_blanks(self.informed_labels(asked), asked.blank)
 
     @abstractmethod
-    def informed_scores(self, queries: Array) -> Array:
-        """`log_scores` of queries none of which is blank."""
+    def informed_scores(self, queries: Queries) -> Array:
+        """`log_scores` of the queries that are not blank."""
+
+    def informed_labels(self, queries: Queries) -> Array:
+        return best_class(self.informed_scores(queries))
+
+    def walks(self, queries: Queries, among: slice, needs: Array) -> Iterator[Walk]:
+        return queries.walks(Search.of(self.train, among), self.counts_by_row, needs, self._depth)
+
+    def copies(self) -> Array | None:
+        """The sample as a list of rows, none over k times, if it is one member's and is whole."""
+        counts = self.counts_by_row if self.counts.dtype.kind == "f" else self.counts.T
+        if counts.shape[1] > 1 or counts.dtype.kind == "f":
+            return None
+        return np.arange(len(counts)).repeat(np.minimum(counts[:, 0], self.k, dtype=np.intp))
+
+    def _with_blanks(self, informed: Array, blank: Array) -> Array:
+        """The labels or scores of all queries, of which the blank ones get the priors."""
+        if informed.shape[1] == len(blank):
+            return informed
+        priors = log_priors(self.train, self.totals)
+        by_priors = priors if informed.ndim == 3 else best_class(priors)
+        answers = np.repeat(by_priors[:, None], len(blank), axis=1)
+        answers[:, ~blank] = informed
+        return answers

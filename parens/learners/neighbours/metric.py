@@ -1,4 +1,4 @@
-"""What "nearest" means: the distance, the order of tied rows, and the vote.
+"""What "nearest" means: the distance, and the order of tied rows.
 
 A squared distance is a sum of one term per feature, and each term averages 2 over pairs of rows:
 
@@ -8,22 +8,17 @@ A squared distance is a sum of one term per feature, and each term averages 2 ov
 """
 
 from functools import cached_property
-from math import prod
 
 import numpy as np
 
 from parens.data.record import Array
 from parens.data.table import UNSEEN
 from parens.data.train import Train
+from parens.learners.neighbours.votes import TIE_BONUS, class_worth, vote, vote_counts  # noqa: F401
 from parens.learners.scores import TIE
 
 SQUARED_TIE = 2 * TIE
 """Squares of tied distances are this close, relatively."""
-
-TIE_BONUS = 100 * TIE
-"""Lifts a tied vote's winner clear of the tolerance without visibly moving a probability."""
-
-_NEARNESS = np.arange(15, 0, -1, dtype=np.uint8)
 
 
 class Metric:
@@ -70,11 +65,6 @@ class Metric:
         if len(self.nominal):
             unknown |= self.is_nominal & (queries == UNSEEN)
         return unknown.all(axis=1) | self._says_nothing
-
-    def informed(self, queries: Array) -> tuple[Array, Array]:
-        """The queries that are not blank, and which are blank."""
-        blank = self.is_blank(queries)
-        return queries[~blank] if blank.any() else queries, blank
 
     def feature_terms(self, queries: Array, rows: Array) -> Array:
         """Each feature's exact term, (..., n_features), for arrays that broadcast to that shape."""
@@ -177,48 +167,3 @@ def nearest_first(distances: Array, keys: Array, lists: Array | None = None) -> 
         )
         order.put(cells, among[(runs << 32 | own_keys).argsort(kind="stable")])
     return order
-
-
-def class_worth(train: Train, totals: Array) -> Array | None:
-    """What one neighbour of each class counts for, from class totals, (..., n_classes)."""
-    return None if train.priors is None else train.priors / np.where(totals > 0, totals, np.inf)
-
-
-def vote_counts(
-    classes: Array, n_classes: int, worth: Array | None = None, copies: Array | None = None
-) -> Array:
-    """Votes per class, (..., n_classes), in which a tie's winner has TIE_BONUS more, relatively.
-
-    classes : (k, ...) the neighbours' classes, nearest first.
-    worth : from `class_worth`; it broadcasts to the result.
-    copies : (k, ...) how much of each neighbour takes part, if not one.
-    """
-    shape, size = classes.shape[1:], prod(classes.shape[1:])
-    cells = classes.reshape(len(classes), size) + np.arange(0, size * n_classes, n_classes)
-    copies = np.ones(cells.shape) if copies is None else copies.reshape(cells.shape)
-    votes = np.bincount(cells.ravel(), copies.ravel(), size * n_classes)
-    by_class = votes.reshape(*shape, n_classes)
-    if worth is not None:
-        by_class *= worth
-    support = votes[cells]
-    leads = (support >= support.max(axis=0) * (1 - TIE)) & (copies > 0)
-    winners = cells[leads.argmax(axis=0), np.arange(size)]
-    votes[winners[(leads & (cells != winners)).any(axis=0)]] *= 1 + TIE_BONUS
-    return by_class
-
-
-def vote(classes: Array, n_classes: int, worth: Array | None = None) -> Array:
-    """The winner, (...), among neighbours' classes (k, ...), nearest first.
-
-    A tie goes to the tied class with the nearest neighbour. Narrow integers are fastest.
-    """
-    k = len(classes)
-    if worth is not None or k > len(_NEARNESS):
-        return vote_counts(classes, n_classes, worth).argmax(axis=-1)
-    if k <= 2:
-        return classes[0]
-    # Each neighbour scores 16 for every neighbour of its class, and less than 16 for being near.
-    score = np.add.reduce((classes[:, None] == classes).view(np.uint8), 0, np.uint8)
-    score *= np.uint8(16)
-    score += _NEARNESS[:k].reshape(k, *[1] * (classes.ndim - 1))
-    return np.maximum.reduce(classes * (score == np.maximum.reduce(score)).view(np.uint8))

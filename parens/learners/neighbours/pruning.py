@@ -14,6 +14,8 @@ LEAF = 512
 LEAVES_PER_HOME = 4
 LEAVES_PER_BRANCH = 16
 DEEPEST = LEAF // 2
+MOST_VISITED = 0.4  # of the leaves
+FEWEST_QUERIES = 128  # to visit leaves for
 
 
 class LeafScreen(Screen):
@@ -30,14 +32,28 @@ class LeafScreen(Screen):
         rows = screen.rows[self.leaves.order]
         super().__init__(screen.train, rows, screen.for_gaps, screen.precise)
 
-    def prunes(self, queries: Array, k: int) -> bool:
-        """Whether queries like these skip enough leaves to pay for looking at the boxes."""
-        asked = self.ask(queries[:: max(1, len(queries) // 32)])
-        points = self._points(asked)
-        near = self.leaves.least_distances(points, points) <= self._limits(asked, k)[:, None]
-        return bool(near.mean() < 0.4)
+    @classmethod
+    def if_faster(cls, screen: Screen, queries: Array, k: int) -> Screen:
+        """Leaves, if queries like these skip enough of them to pay for looking at the boxes."""
+        if not screen.n_numeric or screen.lookups or k > DEEPEST:
+            return screen
+        pruned = cls(screen)
+        asked = pruned.ask(queries[:: max(1, len(queries) // 32)])
+        points = pruned._points(asked)
+        near = pruned.leaves.least_distances(points, points) <= pruned._limits(asked, k)[:, None]
+        return pruned if near.mean() < MOST_VISITED else screen
+
+    def best_order(self, queries: Array) -> Array:
+        """Queries that are close together visit the same leaves."""
+        return self._homes(queries).argsort()
+
+    def usual_candidates(self, k: int) -> int:
+        return 4 * k
 
     def candidates(self, asked: Asked, k: int) -> Iterator[Candidates]:
+        if len(asked.slack) < FEWEST_QUERIES or k > DEEPEST:
+            yield from super().candidates(asked, k)
+            return
         limits, terms = self._limits(asked, k), asked.terms.T.copy()
         for leaf, visitors in self._visits(self._points(asked), limits):
             rows = self.terms[leaf * LEAF : (leaf + 1) * LEAF].T.copy()
@@ -56,18 +72,18 @@ class LeafScreen(Screen):
     def _points(self, asked: Asked) -> Array:
         return self.metric.coordinates(asked.queries).astype(self.terms.dtype, order="F")
 
+    def _homes(self, queries: Array) -> Array:
+        return self.leaves.homes(np.nan_to_num(self.metric.coordinates(queries))) // LEAVES_PER_HOME
+
     def _limits(self, asked: Asked, k: int) -> Array:
         """(n_queries,) a limit on the k-th distance, from the rows around each query's own leaf."""
-        size = LEAF * LEAVES_PER_HOME
-        homes = self.leaves.homes(asked.terms[: self.n_numeric].T / -2) // LEAVES_PER_HOME
-        order = homes.argsort()
-        limits = np.empty(len(order), self.terms.dtype)
-        for first, last in pairwise([*np.flatnonzero(np.diff(homes[order], prepend=-1)), None]):
-            residents = order[first:last]
-            start = min(homes[residents[0]] * size, len(self.terms) - size)
-            for tile in blocks(len(residents), 128):
-                distances = self.distances(asked.take(residents[tile]), slice(start, start + size))
-                limits[residents[tile]] = Groups(distances, k).ceiling()
+        homes, size = self._homes(asked.queries), LEAF * LEAVES_PER_HOME
+        limits = np.empty(len(homes), self.terms.dtype)
+        starts_tile = (np.diff(homes, prepend=-1) != 0) | (np.arange(len(homes)) % 256 == 0)
+        for first, last in pairwise([*np.flatnonzero(starts_tile), None]):
+            start = min(int(homes[first]) * size, len(self.terms) - size)
+            distances = self.distances(asked.take(slice(first, last)), slice(start, start + size))
+            limits[first:last] = Groups(distances, k).ceiling()
         return self.beyond(limits, asked.slack).astype(limits.dtype)
 
     def _visits(self, points: Array, limits: Array) -> Iterator[tuple[int, Array]]:

@@ -38,27 +38,33 @@ class Asked(NamedTuple):
     terms: Array
     slack: Array
 
-    def take(self, chosen: Array | slice) -> "Asked":
+    def take(self, chosen: slice) -> "Asked":
         return Asked(self.queries[chosen], self.terms[:, chosen], self.slack[chosen])
 
 
 class Screen:
-    """The encoded `rows` of a Train. Queries with gaps need `for_gaps`, which doubles the width."""
+    """The encoded `rows` of a Train. Queries with gaps need `for_gaps`, which doubles the width.
+
+    terms : (n_rows and padding, n_terms) x; x^2 if `for_gaps`; the levels; |x|^2 if not; and 1.
+    points : x, on a table so wide that a copy among the terms costs more than the product.
+    """
 
     def __init__(self, train: Train, rows: Array, for_gaps: bool, precise: bool = False) -> None:
         self.train, self.rows, self.for_gaps = train, rows, for_gaps
         self.metric = metric = Metric.of(train)
-        self.n_numeric = len(metric.numeric)
+        self.n_numeric = p = len(metric.numeric)
         self.levels = metric.levels(MOST_INDICATORS)
-        width = self.n_numeric * (1 + for_gaps) + len(self.levels[0]) + 2
+        self.width = width = p * (1 + for_gaps) + len(self.levels[0]) + 2
+        is_wide = len(rows) <= min(p // 2, 512) and not (for_gaps or train.has_gaps)
+        self.points = metric.coordinates(_rows_of(train.X, rows)) if is_wide else None
         # Neighbours on a line are too close for float32, and on a small table it saves nothing.
-        precise |= (0 < self.n_numeric <= 2 and width <= 16) or len(rows) * width <= 2**14
-        self.precise = precise
-        padding = -len(rows) % (GROUP if len(rows) < 2048 else 128)
-        self.terms = np.zeros((len(rows) + padding, width), np.float64 if precise else np.float32)
-        for tile in blocks(len(rows), 2**16 // width):
-            self._encode(train.X.take(rows[tile], axis=0), self.terms[tile])
+        is_line, is_small = 0 < p <= 2 and width <= 16, len(rows) * width <= 2**14
+        self.precise = precise = precise or is_wide or is_line or is_small
+        n_padded = len(rows) + -len(rows) % (GROUP if len(rows) < 2048 else 128)
+        self.terms = np.zeros((n_padded, width - is_wide * p), float if precise else np.float32)
         self.terms[len(rows) :, -2] = FAR
+        for tile in blocks(len(rows), 2**16 // self.terms.shape[1]):
+            self._encode(_rows_of(train.X, rows[tile]), self.terms[tile])
         # A product errs by at most width * eps / 2 times the sum of its terms' sizes. That sum is
         # below 2 |z|^2 + 2 |x|^2, and so below 6 |z|^2 + 4 d^2. Two such errors separate a tie.
         self.rounding = (width + len(metric.nominal) + 8) * 2.0 ** (-52 if precise else -23)
@@ -66,23 +72,21 @@ class Screen:
 
     def _encode(self, X: Array, terms: Array) -> None:
         x, p = self.metric.coordinates(X), self.n_numeric
-        if self.train.has_gaps:
-            gaps = np.isnan(x)
-            x = np.where(gaps, 0, x)
-        terms[:, :p] = x
+        gaps = np.isnan(x) if self.train.has_gaps else np.zeros((1, 1), bool)
+        x = np.where(gaps, 0, x) if gaps.any() else x
+        if self.points is None:
+            terms[:, :p] = x
         if self.for_gaps:
-            terms[:, p : 2 * p] = x * x + gaps if self.train.has_gaps else x * x
+            terms[:, p : 2 * p] = x * x + gaps
         else:
-            terms[:, -2] = np.einsum("ij,ij->i", x, x)
-            if self.train.has_gaps:
-                terms[:, -2] += np.count_nonzero(gaps, axis=1)
+            terms[:, -2] = np.vecdot(x, x) + gaps.sum(axis=1)
         if n_levels := len(self.levels[0]):
             terms[:, -2 - n_levels : -2] = self.metric.row_levels(X, self.levels)
         terms[:, -1] = 1
 
     def ask(self, queries: Array) -> Asked:
         z, p = self.metric.coordinates(queries), self.n_numeric
-        terms = np.ones((self.terms.shape[1], len(queries)), self.terms.dtype)
+        terms = np.ones((self.width, len(queries)), self.terms.dtype)
         if self.for_gaps:
             seen = ~np.isnan(z)
             terms[p : 2 * p] = seen.T
@@ -90,15 +94,19 @@ class Screen:
         np.multiply(z.T, -2, out=terms[:p])
         if n_levels := len(self.levels[0]):
             terms[-2 - n_levels : -2] = self.metric.query_levels(queries, self.levels).T
-        terms[-1] = squares = np.einsum("ij,ij->i", z, z)
+        terms[-1] = squares = np.vecdot(z, z)
         return Asked(queries, terms, squares * (7 * self.rounding) + 1e-30)
 
     def distances(self, asked: Asked, rows: slice) -> Array:
         """Rounded squared distances, (n_rows, n_queries), padding included."""
         terms = self.terms[rows]
-        if terms.shape[1] < 64:  # BLAS multiplies small matrices without repacking them
-            terms = terms.reshape(-1, gcd(len(terms), 128), terms.shape[1])
-        distances = (terms @ np.ascontiguousarray(asked.terms)).reshape(-1, len(asked.slack))
+        n_terms = terms.shape[1]
+        if n_terms < 64:  # BLAS multiplies small matrices without repacking them
+            terms = terms.reshape(-1, gcd(len(terms), 128), n_terms)
+        distances = terms @ np.ascontiguousarray(asked.terms[-n_terms:])
+        distances = distances.reshape(-1, len(asked.slack))
+        if self.points is not None:
+            distances[: len(self.points)] += self.points @ asked.terms[:-n_terms]
         for feature, metric, levels, codes in self.lookups:
             table = metric.feature_terms(asked.queries[:, feature, None], levels[:, None, None])
             distances += table[..., 0].astype(distances.dtype).take(codes[rows], axis=0)
@@ -118,13 +126,21 @@ class Screen:
         """A row whose rounded distance exceeds this is truly farther than one at `distances`."""
         return distances * self.stretch + slack
 
+    def best_order(self, queries: Array) -> Array:
+        """The order in which to ask these queries."""
+        return np.arange(len(queries))
+
+    def usual_candidates(self, k: int) -> int:
+        """About how many a query has."""
+        return k * (1 + len(self.rows) // ROWS_PER_TILE)
+
     def candidates(self, asked: Asked, k: int) -> Iterator[Candidates]:
         """Every pair that may be among a query's k nearest, from the distances to all rows."""
-        n_rows, width = self.terms.shape
+        n_rows = len(self.terms)
         n_tiles = max(1, round(n_rows / max(ROWS_PER_TILE, 4 * k)))
         starts = [n_rows * tile // n_tiles // 128 * 128 for tile in range(n_tiles)]
         row_tiles = [slice(*ends) for ends in pairwise([*starts, n_rows])]
-        size = max(64, min(width, 256), 2**17 // n_rows // 16 * 16)
+        size = max(64, min(self.width, 256), 2**17 // n_rows // 16 * 16)
         for tile in blocks(len(asked.slack), min(size, 2**23 // row_tiles[0].stop)):
             these, limits = asked.take(tile), np.array(np.inf)
             for rows in row_tiles:
@@ -133,6 +149,12 @@ class Screen:
                 queries, found, distances = groups.within(limits)
                 del groups  # the next tile can then reuse memory that is in the cache
                 yield Candidates(queries + tile.start, found + rows.start, distances)
+
+
+def _rows_of(X: Array, rows: Array) -> Array:
+    """`X[rows]`, without a copy if they are consecutive."""
+    is_run = (rows[1:] - rows[:-1] == 1).all()
+    return X[rows[0] : rows[-1] + 1] if is_run else X.take(rows, axis=0)
 
 
 class Groups:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 from weakref import proxy
 
 import numpy as np
@@ -12,29 +11,16 @@ from parens.data.repeats import Repeats
 from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric, nearest_first
-from parens.learners.neighbours.pruning import DEEPEST, LeafScreen
-from parens.learners.neighbours.screen import ROWS_PER_TILE, Asked, Candidates, Screen
+from parens.learners.neighbours.pruning import FEWEST_QUERIES, LeafScreen
+from parens.learners.neighbours.screen import Asked, Candidates, Screen
 from parens.learners.scores import TIE
 
-MOST_DIRECT_WORK = 2**17  # pairs times features, below which a screen saves nothing
+MOST_DIRECT_WORK = 50_000  # pairs times features, below which a screen saves nothing
 MOST_CANDIDATES = 2**20
 BATCH = 2**14  # queries, which are sorted as 16-bit numbers
-ROWS_FOR_LEAVES = 2**15
+ROWS_FOR_LEAVES = 2**13  # in up to six columns, and twice as many for each of the next two
 QUERIES_FOR_LEAVES = 1024  # asked so far: about what ordering the rows costs
 ROWS_FOR_THINNING = 1024
-
-
-class Neighbours(NamedTuple):
-    """Training rows and their squared distances, both (n_queries, k), nearest first."""
-
-    rows: Array
-    distances: Array
-
-
-def nearest(train: Train, queries: Array, k: int) -> Neighbours:
-    """The k nearest rows to each query, whatever their weights; all rows if there are fewer."""
-    rows = Search.of(train).nearest(queries, k)
-    return Neighbours(rows, list_distances(train, queries, rows))
 
 
 def list_distances(train: Train, queries: Array, lists: Array) -> Array:
@@ -57,8 +43,8 @@ class Search:
 
     def __init__(self, train: Train, rows: Array) -> None:
         self.train, self.rows = train, rows
-        self._screens: dict[tuple[bool, int], Screen] = {}
-        self._leaf_screens: dict[tuple[bool, int], Screen] = {}
+        self._screens: dict[tuple[bool, bool, int], Screen] = {}
+        self._tried_leaves: set[tuple[bool, bool, int]] = set()
         self._n_asked, self._precise = 0, False
 
     @staticmethod
@@ -69,59 +55,66 @@ class Search:
         # A cycle through the Train would keep a finished fold in memory until the next collection.
         return train.shared(key, lambda: Search(proxy(train), np.arange(start, stop)))
 
+    @cached_property
+    def repeats(self) -> Repeats:
+        return Repeats(self.train, self.rows)
+
     def nearest(self, queries: Array, k: int) -> Array:
         """Training rows, (n_queries, k), nearest first. k is capped at the number of rows."""
-        k = min(k, len(self.rows))
-        if 0 < len(queries) * len(self.rows) * (self.train.n_features + 25) <= MOST_DIRECT_WORK:
-            return self._by_sorting(queries, k)
-        screen = self._screen(queries, k)
-        usual = k * (4 if isinstance(screen, LeafScreen) else 1 + len(screen.rows) // ROWS_PER_TILE)
-        size = min(MOST_CANDIDATES // (2 * usual), 2**21 // screen.terms.shape[1], BATCH)
-        found = np.empty((len(queries), k), np.intp)
-        batches = blocks(len(queries), size)
+        train, rows, k = self.train, self.rows, min(k, len(self.rows))
+        if 0 < len(queries) * len(rows) * (train.n_features + 25) <= MOST_DIRECT_WORK:
+            terms = Metric.of(train).feature_terms(queries[:, None], train.X.take(rows, axis=0))
+            return rows[nearest_first(np.einsum("ijk->ij", terms), train.keys[rows])[:, :k]]
+        screen = self._best_screen(queries, k)
+        usual = screen.usual_candidates(k)
+        size = min(MOST_CANDIDATES // (2 * usual), 2**21 // screen.width, BATCH)
+        found, order = np.empty((len(queries), k), np.intp), screen.best_order(queries)
+        batches = [order[batch] for batch in blocks(len(order), size)]
         while batches:
             batch = batches.pop()
-            asked = screen.ask(queries[batch])
+            asked = screen.ask(queries.take(batch, axis=0))
             # Far more candidates than usual mean that float32 cannot tell these rows apart.
-            blurred = np.inf if screen.precise else 50 * usual * (len(asked.slack) + 50)
+            blurred = np.inf if screen.precise else 50 * usual * (len(batch) + 50)
             candidates = _gathered(screen, asked, k, min(blurred, MOST_CANDIDATES))
             if candidates is not None:
                 found[batch] = _settled(screen, asked, candidates, k)
             elif blurred < MOST_CANDIDATES:
-                self._screens, self._leaf_screens, self._precise = {}, {}, True
+                self._screens, self._precise = {}, True
                 return self.nearest(queries, k)
             else:
-                middle = (batch.start + batch.stop) // 2
-                batches += [slice(batch.start, middle), slice(middle, batch.stop)]
+                batches += np.array_split(batch, 2)
         return found
 
-    def _by_sorting(self, queries: Array, k: int) -> Array:
-        train, rows = self.train, self.rows
-        terms = Metric.of(train).feature_terms(queries[:, None], train.X.take(rows, axis=0))
-        return rows[nearest_first(np.einsum("ijk->ij", terms), train.keys[rows])[:, :k]]
+    def all_distances(self, queries: Array) -> Iterator[tuple[slice, Array]]:
+        """Tiles of squared distances to every row, (n_tile, n_rows), right to far within a tie."""
+        screen, n_rows = self._screen((bool(np.isnan(queries).any()), True, 0)), len(self.rows)
+        for tile in blocks(len(queries), max(2**15 // n_rows, min(screen.width, 64))):
+            asked = screen.ask(queries[tile])
+            distances = screen.distances(asked, slice(None))[:n_rows].T.copy()
+            small = np.flatnonzero(distances < asked.slack[:, None] * (10 / TIE))
+            asking, rows = np.divmod(small, n_rows)
+            distances.put(small, pair_distances(self.train, asked.queries, asking, self.rows[rows]))
+            yield tile, distances
 
-    def _screen(self, queries: Array, k: int) -> Screen:
+    def _best_screen(self, queries: Array, k: int) -> Screen:
         # Of many identical rows, only the first k can be anyone's neighbours.
         worth_a_look = len(self.rows) * max(1, len(queries) / 128) > ROWS_FOR_THINNING
         copies = k if worth_a_look and self.repeats.usual_copies > 2 * k else 0
-        key = for_gaps, _ = bool(np.isnan(queries).any()), copies
-        if key not in self._screens:
-            rows = self.repeats.thinned(copies) if copies else self.rows
-            self._screens[key] = Screen(self.train, rows, for_gaps, self._precise)
-        screen = self._screens[key]
-        self._n_asked += len(queries)
-        if len(screen.rows) < ROWS_FOR_LEAVES or len(queries) < 128 or k > DEEPEST:
-            return screen
-        if self._n_asked < QUERIES_FOR_LEAVES or not screen.n_numeric or screen.lookups:
-            return screen
-        if key not in self._leaf_screens:
-            leaves = LeafScreen(screen)
-            self._leaf_screens[key] = leaves if leaves.prunes(queries, k) else screen
-        return self._leaf_screens[key]
+        kind = bool(np.isnan(queries).any()), self._precise, copies
+        screen = self._screen(kind)
+        self._n_asked += len(queries) * (len(queries) >= FEWEST_QUERIES)
+        is_tall = len(screen.rows) >= ROWS_FOR_LEAVES << min(max(screen.n_numeric - 6, 0), 2)
+        if is_tall and self._n_asked >= QUERIES_FOR_LEAVES and kind not in self._tried_leaves:
+            self._tried_leaves.add(kind)
+            self._screens[kind] = LeafScreen.if_faster(screen, queries, k)
+        return self._screens[kind]
 
-    @cached_property
-    def repeats(self) -> Repeats:
-        return Repeats(self.train, self.rows)
+    def _screen(self, kind: tuple[bool, bool, int]) -> Screen:
+        if kind not in self._screens:
+            for_gaps, precise, copies = kind
+            rows = self.repeats.thinned(copies) if copies else self.rows
+            self._screens[kind] = Screen(self.train, rows, for_gaps, precise)
+        return self._screens[kind]
 
 
 def _gathered(screen: Screen, asked: Asked, k: int, most: float) -> Candidates | None:
@@ -157,16 +150,3 @@ def _settled(screen: Screen, asked: Asked, candidates: Candidates, k: int) -> Ar
         distances = pair_distances(screen.train, asked.queries, asking, among)
         rows[unsure] = among[nearest_first(distances, screen.train.keys[among], asking)]
     return rows[starts[:, None] + np.arange(k)]
-
-
-def all_distances(train: Train, queries: Array) -> Iterator[tuple[slice, Array]]:
-    """Tiles of squared distances to every row, (n_tile, n_rows), right to far within a tie."""
-    screen = Screen(train, np.arange(train.n_rows), bool(np.isnan(queries).any()), precise=True)
-    for tile in blocks(len(queries), 2**15 // train.n_rows):
-        asked = screen.ask(queries[tile])
-        distances = screen.distances(asked, slice(None))[: train.n_rows].T.copy()
-        small = (distances < asked.slack[:, None] * (10 / TIE)).ravel().nonzero()[0]
-        distances.flat[small] = pair_distances(
-            train, asked.queries, *np.divmod(small, train.n_rows)
-        )
-        yield tile, distances

@@ -8,9 +8,10 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.repeats import units_of
 from parens.data.train import Train
-from parens.learners.neighbours.metric import Metric, class_worth
+from parens.learners.neighbours.metric import Metric
 from parens.learners.neighbours.search import Search
-from parens.learners.neighbours.walk import Walk, depths
+from parens.learners.neighbours.votes import class_worth
+from parens.learners.neighbours.walk import EVERYONE, Walk, depths
 from parens.learners.scores import class_totals
 
 MOST_ROWS = 2000
@@ -82,7 +83,7 @@ class Validation:
         for depth in depths(k, n_rows):
             lists = lists_of(depth)
             copies = self.train.weights[lists] * (self.units[lists] != self.units[self.rows])
-            walk = Walk(slice(None), np.arange(len(self.rows)), lists, copies.cumsum(0)[..., None])
+            walk = Walk(EVERYONE, np.arange(len(self.rows)), lists, copies.cumsum(0)[..., None])
             if not walk.falls_short(k).any():
                 break
         return walk

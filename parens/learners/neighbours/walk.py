@@ -1,6 +1,6 @@
 """One search for all members: each walks a query's list of neighbours until it has k copies."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
@@ -10,11 +10,12 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.data.train import Train
-from parens.learners.neighbours.metric import vote_counts
 from parens.learners.neighbours.search import Search
+from parens.learners.neighbours.votes import vote_counts
 from parens.learners.scores import TIE
 
 CELLS_PER_TILE = 2**18
+EVERYONE = slice(None)
 
 
 class Walk(NamedTuple):
@@ -29,20 +30,6 @@ class Walk(NamedTuple):
     queries: Array
     rows: Array
     passed: Array
-
-    @classmethod
-    def along(cls, members: slice, queries: Array, rows: Array, counts: Array) -> "Walk":
-        """counts : (n_rows, n_members) of these members."""
-        passed = counts.take(rows, axis=0)
-        if passed.dtype.kind == "f":
-            return cls(members, queries, rows, passed.cumsum(axis=0, dtype=float))
-        most = int(np.maximum.reduce(passed, None)) * len(rows)
-        passed = passed.astype(np.min_scalar_type(most), copy=False)
-        if passed[0].size < 128:
-            return cls(members, queries, rows, passed.cumsum(axis=0, dtype=passed.dtype))
-        for before, copies in pairwise(passed):  # unlike cumsum, this is vectorised
-            copies += before
-        return cls(members, queries, rows, passed)
 
     def falls_short(self, needs: Array | float) -> Array:
         """(n_queries, n_members) where the list ends before a member has what it needs."""
@@ -67,67 +54,74 @@ class Walk(NamedTuple):
         return vote_counts(classes, train.n_classes, worth, copies)
 
 
-def walks(
-    search: Search, counts: Array, needs: Array, queries: Array, depth: int
-) -> Iterator[Walk]:
-    """Walks such that the last one for each member and query passes the copies that it needs.
+class Walker:
+    """Makes walks until the last one for each member and query passes the copies that it needs.
 
     counts : (n_rows, n_members). needs : (n_members,) at most the copies that the search covers.
+    short : (n_queries, n_members) which have not got that far yet.
     """
-    n_rows, pending = len(search.rows), np.arange(len(queries))
-    short = np.ones((len(queries), len(needs)), bool)
-    # The first attempt is always shared, unless there is no other member to share it with.
-    shared = len(needs) > 1 or depth <= needs[0] or _sharing_pays(short, needs, depth, n_rows)
-    while shared:
-        short = yield from _attempt(search, counts, slice(None), needs, queries, pending, depth)
-        if depth >= n_rows or not short.any():
-            return
-        unfinished = short.any(axis=1)
-        pending, short, depth = pending[unfinished], short[unfinished], 4 * depth
-        shared = _sharing_pays(short, needs, depth, n_rows)
-    for member in np.flatnonzero(short.any(axis=0)).tolist():
-        asking = pending[short[:, member]]
-        yield from own_walks(search, counts, member, needs[member], queries, asking)
+
+    def __init__(self, search: Search, queries: Array, counts: Array, needs: Array) -> None:
+        self.search, self.queries, self.counts, self.needs = search, queries, counts, needs
+        self.short: Array = np.ones((len(queries), len(needs)), bool)
+
+    def together(self, depth: int) -> Iterator[Walk]:
+        """All members down the same lists, which deepen for as long as sharing them pays."""
+        asking = np.arange(len(self.queries))
+        shared = len(self.needs) > 1 or depth <= self.needs[0] or self._sharing_pays(asking, depth)
+        while shared:
+            yield from self._searching(self.search, depth, asking, EVERYONE)
+            if depth >= len(self.search.rows) or not self.short.any():
+                return
+            asking, depth = np.flatnonzero(self.short.any(axis=1)), 4 * depth
+            shared = self._sharing_pays(asking, depth)
+        yield from self.alone()
+
+    def alone(self) -> Iterator[Walk]:
+        """Each member that is still short searches the rows that it drew."""
+        train, rows = self.search.train, self.search.rows
+        for member in np.flatnonzero(self.short.any(axis=0)).tolist():
+            drawn = Search(train, rows[self.counts[:, member][rows] > 0])
+            for depth in depths(self.needs[member], len(drawn.rows)):
+                if len(asking := self.short[:, member].nonzero()[0]):
+                    yield from self._searching(drawn, depth, asking, slice(member, member + 1))
+
+    def down(self, lists: Array, asking: Array, members: slice = EVERYONE) -> Walk:
+        """The walk down lists (depth, n_asking) for the queries at these positions."""
+        counts = self.counts
+        copies = counts.take(lists, axis=0) if members == EVERYONE else counts[:, members][lists]
+        walk = Walk(members, asking, lists, _running_totals(copies))
+        self.short[asking, members] = walk.falls_short(self.needs[members])
+        return walk
+
+    def _searching(
+        self, search: Search, depth: int, asking: Array, members: slice
+    ) -> Iterator[Walk]:
+        depth, n_members = min(depth, len(search.rows)), len(self.needs[members])
+        for batch in blocks(len(asking), 2**20 // depth):
+            lists = search.nearest(self.queries.take(asking[batch], axis=0), depth)
+            for tile in blocks(len(lists), CELLS_PER_TILE // (depth * n_members)):
+                yield self.down(lists[tile].T, asking[batch][tile], members)
+
+    def _sharing_pays(self, asking: Array, depth: int) -> bool:
+        """Whether lists this deep cost less than a search by each member that is short."""
+        n_rows, n_short = len(self.search.rows), self.short[asking].sum(axis=0)
+        shared = len(asking) * min(depth, n_rows) * (1 + len(self.needs) / 25)
+        set_up = np.count_nonzero(n_short) * (3000 + n_rows / 8)
+        return bool(shared < set_up + 2 * n_short @ self.needs)
 
 
-def _sharing_pays(short: Array, needs: Array, depth: int, n_rows: int) -> bool:
-    """Whether lists this deep cost less than a search by each member that is `short`."""
-    shared = len(short) * min(depth, n_rows) * (1 + len(needs) / 25)
-    set_up = np.count_nonzero(short.any(axis=0)) * (3000 + n_rows / 8)
-    return bool(shared < set_up + 2 * short.sum(axis=0) @ needs)
-
-
-def own_walks(
-    search: Search, counts: Array, member: int, need: float, queries: Array, pending: Array
-) -> Iterator[Walk]:
-    """Walks of one member for the `pending` queries, among the rows that it drew."""
-    own, members = np.ascontiguousarray(counts[:, member, None]), slice(member, member + 1)
-    drawn = Search(search.train, search.rows[own.take(search.rows) > 0])
-    for depth in depths(need, len(drawn.rows)):  # only fractional counts need more than the first
-        short = yield from _attempt(drawn, own, members, need, queries, pending, depth)
-        if not len(pending := pending[short[:, 0]]):
-            return
-
-
-def _attempt(
-    search: Search,
-    counts: Array,
-    members: slice,
-    needs: Array | float,
-    queries: Array,
-    pending: Array,
-    depth: int,
-) -> Generator[Walk, None, Array]:
-    """Walks down lists of one depth. Returns which fall short, (n_pending, n_members)."""
-    depth, n_members = min(depth, len(search.rows)), counts.shape[1]
-    short = np.empty((len(pending), n_members), bool)
-    for batch in blocks(len(pending), 2**20 // depth):
-        lists = search.nearest(queries.take(pending[batch], axis=0), depth)
-        for tile in blocks(len(lists), CELLS_PER_TILE // (depth * n_members)):
-            walk = Walk.along(members, pending[batch][tile], lists[tile].T, counts)
-            short[batch][tile] = walk.falls_short(needs)
-            yield walk
-    return short
+def _running_totals(copies: Array) -> Array:
+    """The sums down the first axis, as narrow as they can be. It may overwrite `copies`."""
+    if copies.dtype.kind == "f":
+        return copies.cumsum(axis=0, dtype=float)
+    most = int(np.maximum.reduce(copies, None)) * len(copies)
+    copies = copies.astype(np.min_scalar_type(most), copy=False)
+    if copies[0].size < 128:
+        return copies.cumsum(axis=0, dtype=copies.dtype)
+    for before, these in pairwise(copies):  # unlike cumsum, this is vectorised
+        these += before
+    return copies
 
 
 def depths(need: float, n_rows: int) -> Iterator[int]:

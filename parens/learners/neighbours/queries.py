@@ -1,0 +1,61 @@
+"""The rows that members are asked about. Boosting asks about the training rows in every round."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from parens.data.record import Array
+from parens.data.tiles import blocks
+from parens.data.train import Train
+from parens.learners.neighbours.metric import Metric
+from parens.learners.neighbours.search import Search
+from parens.learners.neighbours.walk import CELLS_PER_TILE, Walk, Walker, likely_depth
+
+MOST_LISTED = 2**25
+
+
+class Queries:
+    """X : (n_informed, n_features) the queries that are not `blank`, (n_queries,)."""
+
+    come_again = False
+
+    def __init__(self, train: Train, X: Array) -> None:
+        self.blank = Metric.of(train).is_blank(X)
+        self.X = X[~self.blank] if self.blank.any() else X
+
+    @cached_property
+    def dimensions(self) -> Array:
+        """(n_informed, 1) how many features each query has."""
+        return self.X.shape[1] - np.isnan(self.X).sum(axis=1, keepdims=True)
+
+    def walks(self, search: Search, counts: Array, needs: Array, depth: int) -> Iterator[Walk]:
+        """Every member's walks among the rows of this search, down lists that start so deep."""
+        return Walker(search, self.X, counts, needs).together(depth)
+
+
+class TrainingRows(Queries):
+    """Queries for one sample after another, which keep their lists of nearest rows."""
+
+    come_again = True
+
+    def __init__(self, train: Train, rows: slice, k: int) -> None:
+        super().__init__(train, train.X[rows])
+        self._k = k
+        self._lists: dict[Search, list[tuple[Array, Array]]] = {}
+
+    def walks(self, search: Search, counts: Array, needs: Array, depth: int) -> Iterator[Walk]:
+        if search not in self._lists:
+            self._lists[search] = list(self._tiles(search))
+        walker = Walker(search, self.X, counts, needs)
+        for asking, lists in self._lists[search]:
+            yield walker.down(lists, asking)
+        yield from walker.alone()
+
+    def _tiles(self, search: Search) -> Iterator[tuple[Array, Array]]:
+        train, k = search.train, self._k
+        n_lists = train.n_rows * (1 if len(search.rows) == train.n_rows else train.n_classes)
+        depth = min(3 * likely_depth(k), max(k, MOST_LISTED // n_lists))
+        for tile in blocks(len(self.X), CELLS_PER_TILE // depth):
+            lists = search.nearest(self.X[tile], depth)
+            yield np.arange(tile.start, tile.stop), lists.T.astype(np.int32, "C")
