@@ -1,7 +1,7 @@
 """ADAMENN: the vote of the nearest rows, under feature weights fitted to each query."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,20 +16,17 @@ from parens.ensembles.inner_choice import (
     DEFAULT_NEIGHBOURS,
     MOST_VALIDATION_ROWS,
     STARTING_NEIGHBOURS,
-    best_setting,
     candidates,
-    index_of_least,
-    remoteness,
+    choose,
 )
 from parens.ensembles.neighbour_votes import (
-    ensemble_points,
     member_labels,
+    member_points,
     member_shares,
-    wanted_for,
 )
 from parens.ensembles.voting import mean_posterior
 from parens.learners.base import Cost
-from parens.learners.relevance import Relevance
+from parens.learners.relevance import Relevance, depth_for
 from parens.learners.weighted import n_terms, nearest_rows, nearest_weighted
 from parens.parallel.tasks import Context
 
@@ -61,21 +58,18 @@ class Adamenn(Method):
         require_flag("choose", self.choose)
         _ = self.ks, self.relevance  # both check their settings
 
-    @property
+    @cached_property
     def ks(self) -> tuple[int, ...]:
         return candidates("The number of neighbours", self.n_neighbors) or DEFAULT_NEIGHBOURS
 
-    @property
+    @cached_property
     def relevance(self) -> Relevance:
         return Relevance(self.k0, self.k1, self.k2, self.n_kept, self.sharpness, self.n_passes)
 
     def fit_part(self, train: Train, stream: Stream, part: int, context: Context) -> "AdamennFit":
         ks, relevance = self.ks, self.relevance
-        remote = remoteness(ks, STARTING_NEIGHBOURS)
-        if self.choose and len(ks) > 1:
-            (best,) = best_setting(train, stream, partial(_votes, relevance, ks), remote)
-        else:
-            (best,) = index_of_least(remote)
+        shares_of = partial(_votes, relevance, ks) if self.choose else None
+        (best,) = choose(train, stream, shares_of, (ks, STARTING_NEIGHBOURS))
         return AdamennFit(train, relevance, ks[best], ks if self.grid else ())
 
     def cost(self, n_rows: int, n_features: int) -> Cost:
@@ -125,13 +119,13 @@ def _weights_and_rows(
     relevance: Relevance, ks: tuple[int, ...], train: Train, queries: Array
 ) -> tuple[Array, Array]:
     """Feature weights (n_queries, n_features), and the nearest rows (depth, n_queries)."""
-    weights, wanted = relevance.weights(train, queries), wanted_for(train, ks, labels_only=False)
+    weights, depth = relevance.weights(train, queries), depth_for(train, max(ks))
     if relevance.sharpness == 0:
-        return weights, nearest_rows(train, queries, wanted.depth)
-    return weights, nearest_weighted(train, queries, weights[None], wanted)[:, 0]
+        return weights, nearest_rows(train, queries, depth)
+    return weights, nearest_weighted(train, queries, weights[None], depth, dissent=0)[:, 0]
 
 
 def _votes(relevance: Relevance, ks: tuple[int, ...], train: Train, queries: Array) -> Array:
     """One vote for each k's label, (n_ks, n_queries, n_classes)."""
     _, rows = _weights_and_rows(relevance, ks, train, queries)
-    return ensemble_points(train, rows[:, None], ks, ["simple"])[:, 0]
+    return np.stack([member_points(train, rows, k, "simple") for k in ks])

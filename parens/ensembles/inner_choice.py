@@ -1,7 +1,8 @@
 """Choosing among the settings of a neighbour method, from its training rows alone."""
 
-from collections.abc import Callable, Iterable
-from numbers import Integral
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -24,36 +25,40 @@ SOFTNESS = 0.05
 """A lead of this share of the vote counts as about three quarters right."""
 
 
-def candidates(name: str, given: int | Iterable[int]) -> tuple[int, ...]:
+def candidates(name: str, given: Any) -> tuple[int, ...]:
     """One whole number or several, checked, in increasing order and without repeats."""
     values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for value in values:
         require_whole(name, value)
-    return tuple(sorted({int(value) for value in values if isinstance(value, Integral)}))
+    return tuple(sorted(set(map(int, values))))
 
 
-def remoteness(values: Iterable[int], start: int) -> Array:
-    """How far each candidate is from the untuned starting point, as a ratio's logarithm."""
-    return np.abs(np.log(np.array(list(values)) / start))
-
-
-def best_setting(
-    train: Train, stream: Stream, shares_of: Callable[[Train, Array], Array], remote: Array
+def choose(
+    train: Train,
+    stream: Stream,
+    shares_of: Callable[[Train, Array], Array] | None,
+    *settings: tuple[Sequence[int], int],
 ) -> tuple[int, ...]:
-    """The index, into `remote`, of the setting that errs least. Of tied ones the least remote wins.
+    """The place of each setting's best candidate. Of tied ones, those nearest the start win.
 
-    shares_of : shares of the vote (*remote.shape, n_queries, n_classes) of a fit to some rows.
+    settings : each one's candidates, and its untuned starting point.
+    shares_of : the shares of the vote (*n_candidates, n_queries, n_classes) of a fit to some rows.
+        With None, all candidates are tied.
     """
-    loss = np.zeros(remote.shape)
-    for inner, rows, weights in train.shared(("splits", stream), lambda: _splits(train, stream)):
-        for tile in blocks(len(rows), POINTS_PER_TILE // (remote.size * train.n_classes)):
-            shares = shares_of(inner, train.X[rows[tile]])
-            loss += _soft_errors(shares, train.y[rows[tile]]) @ weights[tile]
-    return index_of_least(np.where(loss <= loss.min() + TIE, remote, np.inf))
-
-
-def index_of_least(values: Array) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(values.argmin(), values.shape)))
+    if all(len(values) == 1 for values, _ in settings):
+        return (0,) * len(settings)
+    ratios = (np.abs(np.log(np.divide(values, start))) for values, start in settings)
+    remoteness = reduce(np.add.outer, ratios)
+    loss = np.zeros(remoteness.shape)
+    if shares_of is not None:
+        for inner, rows, weights in train.shared(
+            ("splits", stream), lambda: _splits(train, stream)
+        ):
+            for tile in blocks(len(rows), POINTS_PER_TILE // (loss.size * train.n_classes)):
+                shares = shares_of(inner, train.X[rows[tile]])
+                loss += _soft_errors(shares, train.y[rows[tile]]) @ weights[tile]
+    best = np.where(loss <= loss.min() + TIE, remoteness, np.inf).argmin()
+    return tuple(map(int, np.unravel_index(best, loss.shape)))
 
 
 def _soft_errors(shares: Array, truth: Array) -> Array:

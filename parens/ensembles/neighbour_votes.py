@@ -10,14 +10,13 @@ from parens.ensembles.voting import borda_points
 from parens.learners.neighbours.metric import TIE_BONUS, class_worth, vote, vote_counts
 from parens.learners.relevance import depth_for, first_copies, has_copies
 from parens.learners.scores import TIE, best_class, class_totals, log_priors, posteriors
-from parens.learners.weighted import NOWHERE, Wanted
+from parens.learners.weighted import NOWHERE
 
 
-def wanted_for(train: Train, ks: Sequence[int], labels_only: bool) -> Wanted:
-    """The least that a search must find out for votes among each of these numbers of neighbours."""
-    depth = depth_for(train, max(ks))
+def allowed_dissent(train: Train, ks: Sequence[int], labels_only: bool) -> int:
+    """How many candidates may be outside one class, with no vote depending on their order."""
     by_majority = labels_only and len(ks) == 1 and train.priors is None and not has_copies(train)
-    return Wanted(depth, (depth - 1) // 2 if by_majority else 0)
+    return (depth_for(train, ks[0]) - 1) // 2 if by_majority else 0
 
 
 def member_shares(train: Train, rows: Array, k: int) -> Array:
@@ -48,18 +47,21 @@ def member_points(train: Train, rows: Array, k: int, rule: str) -> Array:
     return shares if rule == "count" else borda_points(shares * (TIE / TIE_BONUS / 2))
 
 
-def ensemble_points(train: Train, rows: Array, ks: Sequence[int], rules: Sequence[str]) -> Array:
-    """Points (n_ks, n_rules, n_ensembles, n_classes) from rows (depth, n_members, n_ensembles)."""
+def grid_points(train: Train, rows: Array, ks: Sequence[int], rules: Sequence[str]) -> Array:
+    """The members' total points, (n_counts, n_ks, n_rules, n_queries, n_classes).
+
+    rows : (depth, n_counts, n_members, n_queries). Searches that must vote alike are judged once.
+    """
     from scipy.sparse import csr_array
 
-    searches = rows.transpose(0, 2, 1).reshape(len(rows), -1)
+    _, n_counts, n_members, n_queries = rows.shape
+    searches = rows.mT.reshape(len(rows), -1)
     patterns, examples = _patterns(train, searches)
-    starts = np.arange(0, len(patterns) + 1, rows.shape[1])
-    counts = csr_array((np.ones(len(patterns)), patterns, starts), (rows.shape[2], len(examples)))
+    starts = np.arange(0, len(patterns) + 1, n_members)
+    times = csr_array((np.ones(len(patterns)), patterns, starts), (len(starts) - 1, len(examples)))
     examples = searches.take(examples, axis=1)
-    return np.array(
-        [[counts @ member_points(train, examples, k, rule) for rule in rules] for k in ks]
-    )
+    points = [times @ member_points(train, examples, k, rule) for k in ks for rule in rules]
+    return np.moveaxis(np.reshape(points, (len(ks), len(rules), n_counts, n_queries, -1)), 2, 0)
 
 
 def _patterns(train: Train, rows: Array) -> tuple[Array, Array]:

@@ -11,9 +11,15 @@ from parens.data.errors import InputError, require_positive, require_whole
 from parens.data.record import Array, Record
 from parens.data.tiles import blocks
 from parens.data.train import Train
-from parens.learners.neighbours.metric import SQUARED_TIE, Metric
+from parens.learners.neighbours.metric import Metric
 from parens.learners.scores import TIE, posteriors
-from parens.learners.weighted import NOWHERE, Wanted, known_features, nearest_rows, nearest_weighted
+from parens.learners.weighted import (
+    NOWHERE,
+    first_in_order,
+    known_features,
+    nearest_rows,
+    nearest_weighted,
+)
 
 MOST_ROWS = 800
 """Default neighbourhoods grow with the table up to this size, which bounds the cost per row."""
@@ -117,10 +123,8 @@ def depth_for(train: Train, n_copies: int) -> int:
 
 def first_copies(copies: Array, total: Array | int) -> Array:
     """How many of each row's copies, along the last axis, are among the first `total`."""
-    room = total - copies.cumsum(axis=-1, dtype=copies.dtype)
-    room += copies
-    np.minimum(room, copies, out=room)
-    return room * (room > (TIE if room.dtype == float else 0))
+    room = np.minimum(total - copies.cumsum(axis=-1) + copies, copies)
+    return room * (room > TIE)
 
 
 def _nearest(train: Train, queries: Array, n_copies: int, weights: Array | None) -> Array:
@@ -130,7 +134,7 @@ def _nearest(train: Train, queries: Array, n_copies: int, weights: Array | None)
         rows = nearest_rows(train, queries, depth)
     else:
         each = weights.reshape(1, -1, train.n_features)
-        rows = nearest_weighted(train, queries, each, Wanted(depth))[:, 0]
+        rows = nearest_weighted(train, queries, each, depth)[:, 0]
     # Any rows will do for a training row of gaps, since it then favours no feature.
     return np.where(rows.T == NOWHERE, np.arange(depth), rows.T)
 
@@ -153,7 +157,7 @@ def _chi_squared_gaps(
     """How badly each feature alone predicts the posterior at these rows, (n_rows, n_features)."""
     gaps = np.empty((len(centres), train.n_features))
     depth = depth_for(train, sizes.k2)
-    per_tile = TERMS_PER_TILE // (depth * max(train.n_features, train.n_classes))
+    per_tile = TERMS_PER_TILE // (max(depth, train.n_classes) * train.n_features)
     for block in blocks(len(centres), ROWS_PER_TILE // depth):
         near = _centre_first(
             centres[block], _nearest(train, train.X[centres[block]], sizes.k2, weights)
@@ -172,35 +176,31 @@ def _centre_first(centres: Array, near: Array) -> Array:
 
 def _gaps_among(train: Train, near: Array, sizes: Sizes) -> Array:
     """The gaps of the rows near[:, 0], from their neighbourhoods (n_centres, depth)."""
-    by_feature = train.X.take(near, axis=0).transpose(2, 0, 1).copy()
-    rows = by_feature.transpose(1, 2, 0)  # with neighbours adjacent in memory, as sorting needs
-    terms = Metric.of(train).feature_terms(rows[:, :1], rows).transpose(2, 0, 1)
-    copies = first_copies(train.weights[near], sizes.k2)[None]
-    if not has_copies(train):
-        copies = copies.astype(np.min_scalar_type(-2 * sizes.k2))
-    kept = _closest_copies(terms, copies, sizes.n_kept)
+    classes, rows = train.y[near], train.X.take(near.T, axis=0)
+    copies = first_copies(train.weights[near], sizes.k2) if has_copies(train) else None
+    shares = partial(_class_shares, train.n_classes, classes, copies)
+    terms = Metric.of(train).feature_terms(rows[0], rows).transpose(1, 2, 0)
+    nearest = np.arange(len(rows))[None, None]
+    closest = first_in_order(terms, sizes.n_kept if copies is None else len(rows))
+    posterior, alone = shares(nearest, sizes.k1), shares(closest, sizes.n_kept)
     if train.has_gaps:  # a feature that the centre lacks singles out none of its neighbours
-        kept = np.where(np.isnan(by_feature[..., :1]), copies, kept)
-    classes = np.eye(train.n_classes).take(train.y[near], axis=0)
-    counts = np.concatenate([first_copies(copies, sizes.k1), kept], dtype=float)
-    counts = counts.swapaxes(0, 1) @ classes
-    shares = counts / counts.sum(axis=2, keepdims=True)
-    posterior, alone = shares[:, :1], shares[:, 1:]
-    return (np.square(posterior - alone) / np.maximum(alone, 1 / sizes.n_kept)).sum(axis=2)
+        alone = np.where(np.isnan(rows[0]), shares(nearest, sizes.k2), alone)
+    return (np.square(posterior - alone) / np.maximum(alone, 1 / sizes.n_kept)).sum(axis=0)
 
 
-def _closest_copies(terms: Array, copies: Array, n_kept: int) -> Array:
-    """The copies among the n_kept with the smallest terms, along the last axis; ties in order."""
-    if copies.dtype == float:
-        order = terms.argsort(axis=-1)
-        held = np.take_along_axis(copies, order, -1).cumsum(axis=-1)
-        last = (held >= np.minimum(n_kept, held[..., -1:]) - TIE).argmax(axis=-1, keepdims=True)
-        edge = np.take_along_axis(terms, np.take_along_axis(order, last, -1), -1)
-    else:
-        edge = np.sort(terms, axis=-1)[..., n_kept - 1, None]
-    kept = copies * (terms <= edge * (1 + SQUARED_TIE))
-    crowded = (kept.sum(axis=-1, dtype=kept.dtype) > n_kept).nonzero()
-    inside = kept[crowded] * (terms[crowded] < edge[crowded] / (1 + SQUARED_TIE))
-    room = n_kept - inside.sum(axis=-1, keepdims=True, dtype=inside.dtype)
-    kept[crowded] = inside + first_copies(kept[crowded] - inside, room)
-    return kept
+def _class_shares(
+    n_classes: int, classes: Array, copies: Array | None, orders: Array, total: int
+) -> Array:
+    """(n_classes, n_centres, n_orders) among the first `total` copies, in each order of neighbours.
+
+    classes, copies : (n_centres, depth), or None for one copy each.
+    orders : (n_centres or 1, n_orders, length) places along that depth.
+    """
+    starts = np.arange(0, classes.size, classes.shape[1])[:, None, None]
+    places = starts + (orders[..., :total] if copies is None else orders)
+    lists = np.arange(places[..., 0].size).reshape(*places.shape[:2], 1)
+    cells = (classes * lists.size).take(places) + lists
+    taken = None if copies is None else first_copies(copies.take(places), total).ravel()
+    counts = np.bincount(cells.ravel(), taken, n_classes * lists.size)
+    counts = counts.reshape(n_classes, *places.shape[:2])
+    return counts / counts.sum(axis=0)

@@ -9,9 +9,10 @@ from parens.data.streams import Stream
 from parens.data.table import Table
 from parens.ensembles.adamenn import Adamenn
 from parens.ensembles.model import fit_model
-from parens.ensembles.subspace import Subspace, baselines, jury, search
+from parens.ensembles.subspace import Subspace, baselines, jury
 from parens.ensembles.voting import VOTES
 from parens.learners.scores import best_class
+from parens.learners.weighted import search
 from parens.parallel.tasks import Context
 from tests.plain import subspaces as plain
 from tests.subspace_tables import TABLES, hard_case
@@ -32,10 +33,6 @@ def fit(method, train):
     return method.fit_part(train, Stream(0), 0, Context())
 
 
-def use_engine(monkeypatch, engine):
-    monkeypatch.setattr(search, "_sums_are_cheaper", lambda *_: engine == "sums")
-
-
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 def test_fast_equals_direct(name, method, monkeypatch):
@@ -45,8 +42,8 @@ def test_fast_equals_direct(name, method, monkeypatch):
         tuple(plain.subspace_members(train, query, method, part.numbers, part.n_features, 4))
         for query in queries
     ]
-    for engine in ("sums", "products"):
-        use_engine(monkeypatch, engine)
+    for most_pairs in (np.inf, 0):
+        monkeypatch.setattr(search, "MOST_PAIRS_TO_SORT", most_pairs)
         for vote in VOTES:
             ballot = fit(replace(method, vote=vote), train).ballot(queries)
             assert_array_equal(ballot.labels.T, [labels for labels, _ in members])
@@ -105,7 +102,6 @@ def test_no_row_depends_on_the_others_or_on_tiles(method, monkeypatch):
     train, queries = hard_case("mixed")
     together = fit(method, train).ballot(queries)
     monkeypatch.setattr(jury, "CELLS_PER_TILE", 1)
-    monkeypatch.setattr(search, "SUMS_PER_TILE", 300)
     assert_array_equal(fit(method, train).ballot(queries[::-1]).labels, together.labels[:, ::-1])
 
 
@@ -133,8 +129,8 @@ def test_units_and_names_mean_nothing(method):
 def test_draws_per_query_differ_between_queries_and_are_uniform():
     train, queries = train_and_queries(blobs(500, 5), 400)
     part = fit(PER_QUERY, train)
-    drawn = part.sampler.uniform(train, queries, part.numbers, 2).features[0]
-    assert_allclose(np.bincount(drawn.ravel()) / drawn.size, 0.2, atol=0.05)
+    drawn = part.sampler.draw(train, queries, None, part.numbers, [0], [2])[0, 0]
+    assert_allclose(drawn.mean(axis=0), 2 / 5, atol=0.1)
 
 
 @pytest.mark.parametrize("vote", ["count", "borda"])

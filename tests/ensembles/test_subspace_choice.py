@@ -49,7 +49,7 @@ def test_validation_rows_and_their_groups_are_not_in_the_inner_fit():
         asked.append(len(queries))
         return np.zeros((2, len(queries), 3))
 
-    assert inner_choice.best_setting(train, Stream(0), shares_of, np.array([1.0, 0.0])) == (1,)
+    assert inner_choice.choose(train, Stream(0), shares_of, ((1, 3), 3)) == (1,)
     assert sum(asked) == 500
 
 

@@ -8,19 +8,22 @@ from numpy.testing import assert_array_equal
 
 from parens.learners.weighted import (
     NOWHERE,
-    Wanted,
+    differences,
+    first_in_order,
     nearest_weighted,
     products,
     pruning,
     search,
+    searches,
     shortlist,
 )
 from tests.plain import subspaces as plain
+from tests.subspace_tables import TABLES, hard_case
 from tests.tables import blobs, mixed, train_and_queries
 
 
 def assert_exact(train, queries, weights, depth):
-    found = nearest_weighted(train, queries, weights, Wanted(depth))
+    found = nearest_weighted(train, queries, weights, depth)
     weights = np.broadcast_to(weights, (len(weights), *queries.shape))
     for index, query in enumerate(queries):
         terms, known = plain.terms(train, query), plain.known(train, query)
@@ -29,40 +32,86 @@ def assert_exact(train, queries, weights, depth):
             assert_array_equal(found[:, member, index], rows if scales @ known else NOWHERE)
 
 
+WAYS = [differences.Differences, products.Products]
+
+
+def use(patch, way):
+    patch.setattr(search, "MOST_PAIRS_TO_SORT", 0)
+    patch.setattr(search, "_cheapest", lambda *_: way)
+
+
 @given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 5), st.sampled_from([0, 1, 8]))
 def test_small_tiles_find_the_exact_rows(seed, depth, n_features, decimals):
     table = blobs(210, n_features, seed=seed)
     train, queries = train_and_queries(replace(table, X=table.X.round(decimals)), 10)
     weights = np.random.default_rng(seed).choice([1e-3, 1, 2], (3, 10, n_features))
     with pytest.MonkeyPatch.context() as patch:
+        use(patch, WAYS[seed % 2])
         patch.setattr(shortlist, "CANDIDATES_PER_BATCH", 50)
-        patch.setattr(products, "DISTANCES_PER_TILE", 1)
-        patch.setattr(products, "LEAST_SEARCHES_PER_TILE", 4)
-        patch.setattr(products, "TERMS_PER_TILE", 1)
-        patch.setattr(products, "TERMS_PER_SUM", 3)
+        for name in ("DISTANCES_PER_TILE", "LEAST_SEARCHES_PER_TILE", "TERMS_PER_TILE"):
+            patch.setattr(searches, name, 2)
+        patch.setattr(searches, "TERMS_PER_SUM", 3)
         assert_exact(train, queries, weights, depth)
         assert_exact(train, queries, weights[:, :1], depth)
 
 
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("way", [*WAYS, products.SharedProducts])
+def test_every_way_finds_the_exact_rows_of_hard_tables(way, name, monkeypatch):
+    use(monkeypatch, way)
+    train, queries = hard_case(name)
+    weights = np.random.default_rng(0).choice([0.0, 1], (12, 1, train.n_features))
+    weights[~weights.any(axis=2)] = 1
+    assert_exact(train, queries, weights, 3)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_rows_that_float32_cannot_tell_apart_are_in_order(way, monkeypatch):
+    use(monkeypatch, way)
+    table = blobs(300, 3)
+    table.X[100:] = 5 + 1e-6 * table.X[100:]
+    train, queries = train_and_queries(table, 20)
+    assert_exact(train, queries, np.random.default_rng(0).random((3, 20, 3)), 5)
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1e-15, 3e-10, 1e-8]))
+def test_short_lists_are_in_order_and_ties_stay_as_they_stand(seed, blur):
+    rng = np.random.default_rng(seed)
+    distances = rng.choice([0, 0.25, 0.3, 1], (2, 3, 30)) * (1 + blur * rng.normal(size=(2, 3, 30)))
+    expected = np.apply_along_axis(plain.in_order, 2, distances, np.arange(30))
+    assert_array_equal(first_in_order(distances, 20), expected[..., :20])
+
+
 def test_members_with_equal_weights_are_searched_once(monkeypatch):
     train, queries = train_and_queries(blobs(110, 3), 10)
-    weights = np.eye(3)[[2, 0, 2, 2, 1, 0], None]
     sizes = []
 
     def watched(*given):
         sizes.append(len(given[-1]))
         return products.Products(*given)
 
-    monkeypatch.setattr(search, "Products", watched)
-    assert_exact(train, queries, weights, 4)
+    use(monkeypatch, watched)
+    assert_exact(train, queries, np.eye(3)[[2, 0, 2, 2, 1, 0], None], 4)
     assert sizes == [3]
 
 
 def test_a_wide_table_finds_the_exact_rows():
     train, queries = train_and_queries(blobs(70, 1500), 10)
-    weights = np.random.default_rng(0).choice([0.0, 1], (4, 10, 1500))
+    weights = np.random.default_rng(0).choice([0.0, 1], (7, 10, 1500))
     assert_exact(train, queries, weights, 7)
     assert_exact(train, queries, weights[:, :1], 7)
+    assert_exact(train, queries, 2 * weights[:, :1], 7)
+
+
+@pytest.mark.parametrize("n_queries", [1, 10], ids=["fixed", "per query"])
+def test_crowds_at_distance_0_give_the_exact_rows(n_queries):
+    table = blobs(3000, 14)
+    table.X[:, 1:] = table.X[:, 1:] > np.linspace(0, 3, 13)
+    table.X[-3], table.X[-2, 2:], table.X[-1] = 1, np.nan, np.nan
+    train, queries = train_and_queries(table, 10)
+    weights = np.random.default_rng(0).choice([0.0, 0, 0, 1], (12, n_queries, 14))
+    weights[..., 5] = 1
+    assert_exact(train, queries, weights, 4)
 
 
 def clusters(decimals):

@@ -1,7 +1,7 @@
 """Which features each member measures a query by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,21 +15,9 @@ from parens.learners.weighted import nearest_rows
 SAMPLINGS = ("random", "weight", "weight-c", "mixture")
 
 
-class Draws(NamedTuple):
-    """Some members' features in the order drawn, so that a smaller subspace is a prefix.
-
-    features : (n_members, n_queries, n_draws), or (n_members, 1, n_draws) for all queries alike.
-        The table's width, one past the last feature, stands for no feature.
-    weights : (n_queries, n_features) in the distance, or None for equal ones.
-    """
-
-    features: Array
-    weights: Array | None
-
-
 @dataclass(frozen=True)
 class FeatureSampler(Record):
-    """Turns the numbers that each member drew once, (n_members, n_features), into features.
+    """Turns the numbers that each member drew once, (n_members, n_features), into its features.
 
     share : of the members that draw by relevance; the others draw uniformly.
     fraction : if not None, each query draws as many features as hold this much of its weight.
@@ -41,41 +29,81 @@ class FeatureSampler(Record):
     per_query: bool
     relevance: Relevance
 
-    def is_weighted(self, n_members: int) -> Array:
-        """(n_members,) spread evenly, so that the first few are a fair sample of them all."""
-        so_far = np.floor(np.arange(n_members + 1) * self.share + 0.5)
-        return so_far[1:] > so_far[:-1]
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every member keeps its features for all queries."""
+        return not self.share and not self.per_query
 
-    def uniform(self, train: Train, queries: Array, numbers: Array, n_draws: int) -> Draws:
+    def chances(self, train: Train, queries: Array) -> Array:
+        """The features' relevance, (n_queries, n_features), or no columns if nobody draws by it."""
+        return self.relevance.weights(train, queries) if self.share else queries[:, :0]
+
+    def draw(
+        self,
+        train: Train,
+        queries: Array,
+        chances: Array,
+        numbers: Array,
+        members: Array,
+        counts: Sequence[int],
+    ) -> Array:
+        """Weights in the distance, (n_counts, n_members, n_queries or 1, n_features).
+
+        Draws are nested: a member's features at one count are among those at the next.
+        """
+        numbers, sizes = numbers[members], np.array(counts)[:, None]
+        if not self.share:
+            return self._uniform(train, queries, numbers, sizes)
+        if self.share == 1:
+            return self._weighted(chances, numbers, sizes)
+        # Weighted members are spread evenly, so that the first few are a fair sample of them all.
+        weighted = np.floor((members + 1) * self.share + 0.5) > np.floor(members * self.share + 0.5)
+        weights = np.empty((len(counts), len(members), *queries.shape))
+        weights[:, weighted] = self._weighted(chances, numbers[weighted], sizes)
+        weights[:, ~weighted] = self._uniform(train, queries, numbers[~weighted], sizes)
+        return weights
+
+    def _uniform(self, train: Train, queries: Array, numbers: Array, sizes: Array) -> Array:
         numbers = numbers[:, None]
         if self.per_query:
             numbers = (numbers + _shifts(train, queries)) % 1
         if self.replace:
-            return Draws((numbers[..., :n_draws] * train.n_features).astype(np.intp), None)
-        return Draws(_smallest(numbers, n_draws), None)
+            return _times_drawn((numbers * train.n_features).astype(np.intp), sizes)
+        return _earliest(numbers, sizes).astype(float)
 
-    def weighted(self, weights: Array, numbers: Array, n_draws: int) -> Draws:
-        n_features = weights.shape[1]
+    def _weighted(self, chances: Array, numbers: Array, sizes: Array) -> Array:
         if self.fraction is not None:
-            counts = self._counts(weights)
-            n_draws = counts.max()
+            sizes = _sizes_within(chances, self.fraction)[None]
         if self.replace:
-            edges = weights.cumsum(axis=1)[:, :-1]
-            features = np.stack([each.searchsorted(numbers[:, :n_draws]) for each in edges], 1)
-        else:
-            # Exponential clocks that run at the rates `weights` ring in the order of such draws.
-            times = -np.log(numbers)[:, None] / np.maximum(weights, 1e-300)
-            features = _smallest(times, n_draws)
-        if self.fraction is not None:
-            features = np.where(np.arange(n_draws) < counts[:, None], features, n_features)
-        return Draws(features, weights)
+            edges = chances.cumsum(axis=1)[:, :-1]
+            drawn = np.stack([each.searchsorted(numbers) for each in edges], axis=1)
+            return _times_drawn(drawn, sizes) * chances
+        # Exponential clocks that run at the rates `chances` ring in the order of such draws.
+        times = -np.log(numbers)[:, None] / np.maximum(chances, 1e-300)
+        return _earliest(times, sizes) * chances
 
-    def _counts(self, weights: Array) -> Array:
-        """(n_queries,) the most of the largest weights that sum to `fraction` or less, or 1."""
-        assert self.fraction is not None
-        largest = np.sort(weights, axis=1)[:, ::-1]
-        within = (largest.cumsum(axis=1) <= self.fraction + TIE) & (largest > 0)
-        return np.maximum(within.sum(axis=1), 1)
+
+def _earliest(times: Array, sizes: Array) -> Array:
+    """Which times are among the least, for each of the sizes (n_counts, n_queries or 1)."""
+    ranked = times.view(np.int64)  # positive floats sort as their bits do, and those faster
+    ranked = np.partition(ranked, sizes.item() - 1) if sizes.size == 1 else np.sort(ranked)
+    cuts = ranked.view(float)[:, np.arange(times.shape[1]), sizes - 1]
+    return times <= cuts.swapaxes(0, 1)[..., None]
+
+
+def _times_drawn(drawn: Array, sizes: Array) -> Array:
+    """How often each feature is among the first of those drawn, for each of the sizes."""
+    firsts = np.arange(0, drawn.size, drawn.shape[2]).reshape(*drawn.shape[:2], 1)
+    cells, turns = drawn + firsts, np.broadcast_to(np.arange(drawn.shape[2]), drawn.shape)
+    times = [np.bincount(cells[turns < size[:, None]], minlength=drawn.size) for size in sizes]
+    return np.array(times, float).reshape(len(sizes), *drawn.shape)
+
+
+def _sizes_within(chances: Array, fraction: float) -> Array:
+    """(n_queries,) the most of the largest chances that sum to `fraction` or less, or 1."""
+    largest = np.sort(chances, axis=1)[:, ::-1]
+    within = (largest.cumsum(axis=1) <= fraction + TIE) & (largest > 0)
+    return np.maximum(within.sum(axis=1), 1)
 
 
 def _shifts(train: Train, queries: Array) -> Array:
@@ -85,11 +113,3 @@ def _shifts(train: Train, queries: Array) -> Array:
     """
     keys = train.keys[nearest_rows(train, queries, 2)].astype(np.uint64)
     return uniforms(keys[0] << np.uint64(32) | keys[-1], train.n_features)
-
-
-def _smallest(values: Array, count: int) -> Array:
-    """Where the `count` smallest values are along the last axis, smallest first."""
-    if values.shape[-1] <= max(64, 2 * count):
-        return values.argsort(axis=-1)[..., :count]
-    places = values.argpartition(count, axis=-1)[..., :count]
-    return np.take_along_axis(places, np.take_along_axis(values, places, -1).argsort(axis=-1), -1)

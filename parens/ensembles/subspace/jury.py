@@ -1,9 +1,8 @@
 """A fitted feature-sampling ensemble: the training rows, and the numbers that its members drew."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, comb
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -13,20 +12,21 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.ensembles.base import Ballot, Part
 from parens.ensembles.neighbour_votes import (
-    ensemble_points,
+    allowed_dissent,
+    grid_points,
     member_labels,
     member_points,
-    wanted_for,
 )
 from parens.ensembles.subspace.draws import FeatureSampler
-from parens.ensembles.subspace.search import nearest_in_subspaces
 from parens.ensembles.voting import VOTES, tally
+from parens.learners.relevance import depth_for
 from parens.learners.scores import best_class
-from parens.learners.weighted import Wanted, n_terms
+from parens.learners.weighted import distinct_members, n_terms, nearest_weighted
 
 CELLS_PER_TILE = 2**20
 LEAST_DISTANCES_TO_ADJOURN = 2**19
 """With fewer to come, another round of calls costs more than skipping decided queries saves."""
+MOST_FEATURES_TO_REPEAT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class SubspaceJury(Part):
         if self.rule != "simple":
             return super().labels(queries)
         labels = np.empty(len(queries), np.intp)
-        for tile in self._tiles(len(queries), 1, [self.n_neighbors]):
+        for tile in self._tiles(len(queries), 1, self.n_neighbors):
             labels[tile] = self._verdicts(queries[tile])
         return labels
 
@@ -64,11 +64,11 @@ class SubspaceJury(Part):
         self, train: Train, queries: Array, counts: Sequence[int | None], ks: Sequence[int]
     ) -> Array:
         """Shares of the vote (n_counts, n_ks, n_queries, n_classes), given other training rows."""
-        jury, wanted = self.on(train), wanted_for(train, ks, self.rule == "simple")
+        jury, chances = self.on(train), self.sampler.chances(train, queries)
         points = np.empty((len(counts), len(ks), len(queries), train.n_classes))
-        for tile in jury._tiles(len(queries), len(counts), ks):
-            rows = jury._rows(queries[tile], jury._weights(queries[tile]), counts, wanted)
-            points[:, :, tile] = jury._grid_points(rows, ks, [self.rule])[:, :, 0]
+        for tile in jury._tiles(len(queries), len(counts), ks[-1]):
+            rows = jury._rows(queries[tile], chances[tile], counts, ks)
+            points[:, :, tile] = grid_points(train, rows, ks, [self.rule])[:, :, 0]
         return points / len(self.numbers)
 
     def facts(self) -> dict[str, Any]:
@@ -81,101 +81,85 @@ class SubspaceJury(Part):
     def _ballot(self, queries: Array, itemised: bool) -> Ballot:
         train, k, n_queries = self.train, self.n_neighbors, len(queries)
         counts, ks = (self.n_features, *self.grid_features), self.grid_neighbors or (k,)
-        wanted = wanted_for(train, ks, self.rule == "simple" and not self.grid_features)
-        weights, narrow = self._weights(queries), np.min_scalar_type(train.n_classes)
+        chances, narrow = self.sampler.chances(train, queries), np.min_scalar_type(train.n_classes)
         points = np.empty((n_queries, train.n_classes))
         labels = np.empty((len(self.numbers), n_queries), narrow)
-        variants = np.empty(((len(counts) - 1) * len(ks) * len(VOTES), n_queries), narrow)
+        variants = np.empty((len(self.grid_features) * len(ks) * len(VOTES), n_queries), narrow)
         items = np.empty((len(self.numbers) * itemised, *points.shape))
-        for tile in self._tiles(n_queries, len(counts), ks):
-            rows = self._rows(queries[tile], _take(weights, tile), counts, wanted)
-            labels[:, tile] = member_labels(train, rows[:, :, 0], k)
+        for tile in self._tiles(n_queries, len(counts), ks[-1]):
+            rows = self._rows(queries[tile], chances[tile], counts, ks)
+            labels[:, tile] = member_labels(train, rows[:, 0], k)
             if self.rule == "simple":
                 points[tile] = tally(labels[:, tile], train.n_classes)
             else:
-                given = member_points(train, rows[:, :, 0], k, self.rule)
+                given = member_points(train, rows[:, 0], k, self.rule)
                 points[tile], items[:, tile] = given.sum(axis=0), given[: len(items)]
             if self.grid_features:
-                cells = best_class(self._grid_points(rows[:, :, 1:], ks, VOTES))
+                cells = best_class(grid_points(train, rows[:, 1:], ks, VOTES))
                 variants[:, tile] = cells.reshape(len(variants), -1)
         return Ballot(
             points,
             labels,
             variants=variants if self.grid_features else None,
-            feature_weights=weights,
+            feature_weights=chances if self.sampler.share else None,
             member_points=items if itemised else None,
         )
 
     def _verdicts(self, queries: Array) -> Array:
         """The simple vote's winners. A query leaves once the members to come cannot overturn it."""
-        train, k, n_members = self.train, self.n_neighbors, len(self.numbers)
-        weights, wanted = self._weights(queries), wanted_for(train, [k], labels_only=True)
+        train, k, chances = self.train, self.n_neighbors, self.sampler.chances(self.train, queries)
         points, undecided = np.zeros((len(queries), train.n_classes)), np.arange(len(queries))
-        order, heard = self._alike_first(queries), 0
-        while heard < n_members and len(undecided):
-            # Nothing is decided until more than half of the members have been heard.
-            size = ceil(n_members * (0.15 if heard else 0.55))
-            to_come = (n_members - heard - size) * len(undecided) * train.n_rows
-            size = size if to_come >= LEAST_DISTANCES_TO_ADJOURN else n_members
-            members, heard = order[heard : heard + size], heard + size
-            asked = queries[undecided], _take(weights, undecided)
-            rows = self._rows(*asked, [self.n_features], wanted, members)
-            points[undecided] += tally(member_labels(train, rows[:, :, 0], k), train.n_classes)
-            if heard < n_members:
-                leading = np.sort(points[undecided], axis=1)[:, -2:]
-                undecided = undecided[leading[:, -1] - leading[:, 0] <= n_members - heard]
+        # Nothing is decided until more than half of the members have been heard.
+        waiting, size = self._alike_first(queries), ceil(0.55 * len(self.numbers))
+        while len(undecided):
+            if (len(waiting) - size) * len(undecided) * train.n_rows < LEAST_DISTANCES_TO_ADJOURN:
+                size = len(waiting)
+            members, waiting, size = waiting[:size], waiting[size:], ceil(0.15 * len(self.numbers))
+            asked = queries[undecided], chances[undecided]
+            rows = self._rows(*asked, [self.n_features], [k], members)
+            points[undecided] += tally(member_labels(train, rows[:, 0], k), train.n_classes)
+            if not len(waiting):
+                break
+            leading = np.sort(points[undecided], axis=1)[:, -2:]
+            undecided = undecided[leading[:, -1] - leading[:, 0] <= len(waiting)]
         return best_class(points)
 
     def _alike_first(self, queries: Array) -> Array:
         """The members, led by those that drew the same features, as one search serves them all."""
-        n_members, count = len(self.numbers), self.n_features
-        if not count or self.sampler.share or comb(self.train.n_features, count) > n_members**2:
-            return np.arange(n_members)
-        drawn = self.sampler.uniform(self.train, queries[:1], self.numbers, count).features
-        subspaces = [own.tobytes() for own in np.sort(drawn)]
-        times = Counter(subspaces)
-        return np.array(
-            sorted(range(n_members), key=lambda m: (-times[subspaces[m]], subspaces[m]))
-        )
+        train, members, count = self.train, np.arange(len(self.numbers)), self.n_features or 1
+        is_large = len(members) * len(queries) * train.n_rows > LEAST_DISTANCES_TO_ADJOURN
+        if not (is_large and self.sampler.is_fixed and train.n_features <= MOST_FEATURES_TO_REPEAT):
+            return members
+        drawn = self.sampler.draw(train, queries, queries, self.numbers, members, [count])
+        original = distinct_members(drawn[0])[1]
+        return np.lexsort((original, -np.bincount(original)[original]))
 
-    def _tiles(self, n_queries: int, n_counts: int, ks: Sequence[int]) -> list[slice]:
+    def _tiles(self, n_queries: int, n_counts: int, k: int) -> list[slice]:
         train, width = self.train, n_terms(self.train)
-        per_member = n_counts * max(wanted_for(train, ks, False).depth, train.n_classes // 2)
-        if self.sampler.share or self.sampler.per_query:
+        per_member = n_counts * max(depth_for(train, k), train.n_classes // 2)
+        if not self.sampler.is_fixed:
             per_member = max(per_member, width)
         return blocks(n_queries, CELLS_PER_TILE // max(len(self.numbers) * per_member, width))
-
-    def _weights(self, queries: Array) -> Array | None:
-        return self.sampler.relevance.weights(self.train, queries) if self.sampler.share else None
 
     def _rows(
         self,
         queries: Array,
-        weights: Array | None,
+        chances: Array,
         counts: Sequence[int | None],
-        wanted: Wanted,
-        members: Array | slice = slice(None),
+        ks: Sequence[int],
+        members: Array | None = None,
     ) -> Array:
-        """The nearest rows, (depth, n_members, n_counts, n_queries), for counts in any order."""
-        train, sampler, numbers = self.train, self.sampler, self.numbers[members]
+        """The nearest rows, (depth, n_counts, n_members, n_queries), for counts in any order."""
+        train, sampler, depth = self.train, self.sampler, depth_for(self.train, ks[-1])
+        members = np.arange(len(self.numbers)) if members is None else members
+        dissent = allowed_dissent(train, ks, self.rule == "simple" and not self.grid_features)
         capped = [min(count or train.n_features, train.n_features) for count in counts]
         distinct = sorted(set(capped))
-        rows = np.empty((wanted.depth, len(numbers), len(distinct), len(queries)), np.int32)
-        weighted = sampler.is_weighted(len(self.numbers))[members]
-        if not weighted.all():
-            draws = sampler.uniform(train, queries, numbers[~weighted], distinct[-1])
-            rows[:, ~weighted] = nearest_in_subspaces(train, queries, draws, distinct, wanted)
-        if weights is not None and weighted.any():
-            draws = sampler.weighted(weights, numbers[weighted], distinct[-1])
-            drawn = [*distinct[:-1], draws.features.shape[2]]
-            rows[:, weighted] = nearest_in_subspaces(train, queries, draws, drawn, wanted)
-        return rows.take(np.searchsorted(distinct, capped), axis=2)
-
-    def _grid_points(self, rows: Array, ks: Sequence[int], rules: Sequence[str]) -> Array:
-        """(n_counts, n_ks, n_rules, n_queries, n_classes) from `_rows`."""
-        points = ensemble_points(self.train, rows.reshape(*rows.shape[:2], -1), ks, rules)
-        return points.reshape(len(ks), len(rules), *rows.shape[2:], -1).transpose(2, 0, 1, 3, 4)
-
-
-def _take(weights: Array | None, queries: Array | slice) -> Array | None:
-    return None if weights is None else weights[queries]
+        rows = np.empty((depth, len(distinct), len(members), len(queries)), np.int32)
+        n_weights = len(members) * (train.n_features if sampler.is_fixed else queries.size)
+        for tile in blocks(len(distinct), CELLS_PER_TILE // n_weights):
+            weights = sampler.draw(train, queries, chances, self.numbers, members, distinct[tile])
+            flat = weights.reshape(-1, *weights.shape[2:])
+            found = nearest_weighted(train, queries, flat, depth, dissent)
+            rows[:, tile] = found.reshape(rows[:, tile].shape)
+        return rows.take([distinct.index(count) for count in capped], axis=1)

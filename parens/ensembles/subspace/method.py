@@ -25,10 +25,8 @@ from parens.ensembles.inner_choice import (
     DEFAULT_NEIGHBOURS,
     MOST_VALIDATION_ROWS,
     STARTING_NEIGHBOURS,
-    best_setting,
     candidates,
-    index_of_least,
-    remoteness,
+    choose,
 )
 from parens.ensembles.subspace.draws import SAMPLINGS, FeatureSampler
 from parens.ensembles.subspace.jury import SubspaceJury
@@ -110,15 +108,11 @@ class Subspace(Method):
         seeds = stream.child(Use.FEATURES).seeds(range(self.n_members))
         numbers, sampler = uniforms(seeds, train.n_features), self._sampler()
         counts, ks = self._searched_counts(train.n_features), self.ks
+        few = SubspaceJury(train, sampler, numbers[:MOST_VALIDATION_MEMBERS], 1, 1, self.vote)
+        shares_of = partial(few.grid_shares, counts=counts, ks=ks) if self.choose else None
         start = starting_count(train.n_features)
-        remote = remoteness([count or start for count in counts], start)[:, None]
-        remote = remote + remoteness(ks, STARTING_NEIGHBOURS)
-        if self.choose and remote.size > 1:
-            few = SubspaceJury(train, sampler, numbers[:MOST_VALIDATION_MEMBERS], 1, 1, self.vote)
-            shares_of = partial(few.grid_shares, counts=counts, ks=ks)
-            best = best_setting(train, stream, shares_of, remote)
-        else:
-            best = index_of_least(remote)
+        settings = ([count or start for count in counts], start), (ks, STARTING_NEIGHBOURS)
+        best = choose(train, stream, shares_of, *settings)
         count, k = counts[best[0]], ks[best[1]]
         grid = (self.counts(width), ks) if self.grid else ((), ())
         count = count and min(count, train.n_features)

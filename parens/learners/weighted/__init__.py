@@ -1,7 +1,21 @@
-"""Exact searches in which every member, and maybe every query, weighs the features its own way."""
+"""Exact searches in which every member, and maybe every query, weighs the features its own way.
 
-from parens.learners.weighted.products import known_features, n_terms
-from parens.learners.weighted.search import nearest_rows, nearest_weighted
-from parens.learners.weighted.shortlist import NOWHERE, Wanted
+`search.py` chooses the way. A batch of `searches.py` has its distances estimated in float32, from
+`differences.py` or `products.py`, or only in the leaves that `pruning.py` cannot rule out.
+`shortlist.py` picks the nearest rows, and measures again those that rounding could have swapped.
+"""
 
-__all__ = ["NOWHERE", "Wanted", "known_features", "n_terms", "nearest_rows", "nearest_weighted"]
+from parens.learners.weighted.ordering import first_in_order
+from parens.learners.weighted.products import n_terms
+from parens.learners.weighted.search import distinct_members, nearest_rows, nearest_weighted
+from parens.learners.weighted.searches import NOWHERE, known_features
+
+__all__ = [
+    "NOWHERE",
+    "distinct_members",
+    "first_in_order",
+    "known_features",
+    "n_terms",
+    "nearest_rows",
+    "nearest_weighted",
+]

@@ -1,193 +1,161 @@
-"""Weighted squared distances as float32 matrix products, with a bound on their rounding."""
+"""Estimates from (z - x)^2 = x^2 - 2zx + z^2, which makes all distances one matrix product."""
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.table import UNSEEN
 from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
-from parens.learners.weighted.shortlist import in_slabs, slabs_in
+from parens.learners.weighted.searches import Room, Searches, multiply, n_additions
 
-DISTANCES_PER_TILE = 2**19
-LEAST_SEARCHES_PER_TILE = 32
-TERMS_PER_TILE = 2**15
-TERMS_PER_SUM = 256
+MEMBERS_PER_PARTY = 5
 
 
-def multiply(asked: Array, rows: Array, out: Array | None = None) -> Array:
-    """The matrix product. Long sums are taken in parts, so that their rounding stays small."""
-    out = np.matmul(asked[..., :TERMS_PER_SUM], rows[..., :TERMS_PER_SUM, :], out=out)
-    for start in range(TERMS_PER_SUM, asked.shape[-1], TERMS_PER_SUM):
-        part = slice(start, start + TERMS_PER_SUM)
-        out += asked[..., part] @ rows[..., part, :]
-    return out
-
-
-def known_features(train: Train, queries: Array) -> Array:
-    """(n_queries, n_features) the cells that bring a query nearer to some rows than to others."""
+def term_features(train: Train) -> Array:
+    """(n_terms,) the feature behind each term: x^2, then x, then an indicator for each level."""
     metric = Metric.of(train)
-    unknown = np.isnan(queries) | (metric.is_nominal & (queries == UNSEEN))
-    return ~(unknown | metric.is_blank(queries)[:, None])
-
-
-def encode_rows(train: Train, order: Array, n_lanes: int) -> Array:
-    """The rows' side of the product, (n_slabs, n_terms + 1, n_lanes): x^2, x, the levels, 1."""
-    metric, terms = Metric.of(train), _product_terms(train)
-    slabs = np.empty((-(-len(order) // n_lanes), len(terms) + 1, n_lanes), np.float32)
-    slabs[:, -1] = 1
-    for tile in blocks(len(slabs), 2 * TERMS_PER_TILE // slabs[0].size):
-        rows = train.X.take(order[tile.start * n_lanes : tile.stop * n_lanes], axis=0)
-        encoded = metric.row_terms(rows.astype(np.float32, order="F"))
-        in_slabs(encoded.T[terms].T, slabs[tile, :-1])
-    return slabs
+    return np.concatenate([metric.numeric, metric.numeric, metric.nominal.repeat(metric.n_levels)])
 
 
 def n_terms(train: Train) -> int:
-    return len(_product_terms(train))
+    return 2 * len(Metric.of(train).numeric) + int(Metric.of(train).n_levels.sum())
 
 
-def _product_terms(train: Train) -> Array:
-    """The metric's terms in the product's order, but for z^2, which no row affects."""
+def encode_rows(train: Train, order: Array, n_lanes: int) -> Array:
+    """The rows' side of the product, (n_slabs, n_terms + 1, n_lanes): their terms, and a 1."""
+    metric, n = Metric.of(train), len(Metric.of(train).numeric)
+    slabs = np.empty((-(-len(order) // n_lanes), n_terms(train) + 1, n_lanes), np.float32)
+    places = np.resize(order, (len(slabs), n_lanes))
+    for tile in blocks(len(slabs), 2**16 // slabs[0].size):
+        rows, x = train.X.take(places[tile], axis=0), slabs[tile, n : 2 * n]
+        x[:] = metric.coordinates(rows).mT
+        np.square(x, out=slabs[tile, :n])
+        if train.has_gaps:
+            gaps = np.isnan(x)
+            x[gaps], slabs[tile, :n][gaps] = 0, 1
+        if len(metric.nominal):
+            levels = metric.row_levels(rows.reshape(-1, train.n_features), metric.levels())
+            slabs[tile, 2 * n : -1] = levels.reshape(*rows.shape[:2], -1).mT
+    slabs[:, -1] = 1
+    return slabs
 
-    def choose() -> Array:
-        metric = Metric.of(train)
-        n, terms = len(metric.numeric), np.arange(len(metric.term_features))
-        return np.concatenate([terms[n : 2 * n], terms[:n], terms[3 * n :]])
 
-    return train.shared("product terms", choose)
+class Products(Searches):
+    """asked : (n_queries, n_terms) the queries' side of the product: 1, -2z, and the levels.
 
-
-class Products:
-    """Searches, numbered by member and then by query, and a `Screen` for their estimates.
-
-    weights : (n_members, n_queries or 1, n_features); term_weights : the same for each term.
-    asked : (n_queries, n_terms) the queries' side of the product: 1, -2z, the levels.
-    offset : (n_searches,) the weighted z^2, which is the product's last term.
-    blank : (n_searches,) those with no known feature.
+    term_weights : (n_members, n_queries or 1, n_terms).
     is_fixed : whether each member has the same weights for several queries.
     """
 
     def __init__(self, train: Train, queries: Array, weights: Array) -> None:
-        metric = Metric.of(train)
-        self.train, self.queries, self.weights = train, queries, weights
+        super().__init__(train, queries, weights)
         self.is_fixed = weights.shape[1] < len(queries)
-        self.searches = np.arange(len(weights) * len(queries)).reshape(len(weights), -1)
-        terms, every_term = _product_terms(train), metric.query_terms(queries)
-        self.asked = every_term.take(terms, axis=1).astype(np.float32)
-        self.term_weights = weights.astype(np.float32).take(metric.term_features[terms], axis=2)
-        squares = every_term[:, 2 * len(metric.numeric) : 3 * len(metric.numeric)]
-        self.offset = _weighted_sums(weights.take(metric.numeric, axis=2), squares).astype(
-            np.float32
-        )
-        known = known_features(train, queries)
-        self.blank = np.zeros(len(self.offset), bool)
-        if not known.all():
-            self.blank = _weighted_sums(weights, known) == 0
+        z = self.metric.coordinates(queries)
+        levels, seen = self.metric.query_levels(queries, self.metric.levels()), ~np.isnan(z)
+        self.asked = np.concatenate([seen, np.where(seen, -2 * z, 0), levels], 1, dtype=np.float32)
+        self.term_weights = weights.astype(np.float32).take(term_features(train), axis=2)
+        self.n_used = int(np.count_nonzero(self.term_weights, axis=2).max())
         # An estimate errs by at most (n + 6) half-epsilons of the sum of its terms' sizes, if no
-        # term goes through more than n additions. That sum is below 6 (|z|^2 + d^2), since
+        # term goes through more than n additions. That sum is below 6 (z^2 + d^2), since
         # |x| <= |z| + d. Two errors can swap two rows.
-        self.n_used = int((self.term_weights != 0).sum(axis=2).max())
-        n_additions = min(self.n_used + 1, 2 * (TERMS_PER_SUM + len(terms) // TERMS_PER_SUM + 1))
-        self._rounding = 6.5 * (n_additions + 6) * 2.0**-23
+        n = min(self.n_used + 1, 2 * n_additions(self.asked.shape[1] + 1))
+        self.slack = 6.5 * (n + 6) * 2.0**-23
+        self.stretch = 1 + self.slack
 
-    def beyond(self, searches: Array, estimates: Array) -> Array:
-        slack = self._rounding * (estimates + self.offset[searches])
-        return estimates + slack + 1e-36  # the last for underflow
+    def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
+        rows, room = self._rows(n_lanes), Room()
+        for numbers, asked, own_rows in self._sides(rows):
+            for tile in blocks(numbers.shape[1], self.per_tile):
+                out = room.shaped(len(rows), *numbers[:, tile].shape, n_lanes)
+                yield numbers[:, tile], multiply(asked[:, tile], own_rows, out)
 
-    def exact(self, searches: Array, rows: Array) -> Array:
-        train, distances = self.train, np.empty(len(rows))
-        member = searches // len(self.queries)
-        query = searches - member * len(self.queries)
-        weights = self.weights.reshape(-1, train.n_features)
-        own = searches if self.weights.shape[1] > 1 else member
-        for tile in blocks(len(rows), TERMS_PER_TILE // train.n_features):
-            pair = self.queries.take(query[tile], axis=0), train.X.take(rows[tile], axis=0)
-            terms = Metric.of(train).feature_terms(*pair)
-            np.einsum("ij,ij->i", terms, weights.take(own[tile], axis=0), out=distances[tile])
-        return distances
+    def _rows(self, n_lanes: int) -> Array:
+        train, order = self.train, np.arange(self.train.n_rows)
+        return train.shared(("slabs", n_lanes), lambda: encode_rows(train, order, n_lanes))
+
+    def _sides(self, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
+        if not self.is_fixed:
+            numbers = self.numbers.reshape(1, -1)
+            yield numbers, self.all_terms.reshape(*numbers.shape, -1), rows[:, None]
+            return
+        room, widest = Room(), max(len(self.queries), self._own[0].shape[1])
+        for members in blocks(len(self.weights), self.per_tile // widest):
+            yield self.numbers[members], *self.own_terms(members, rows, room)
 
     @cached_property
     def all_terms(self) -> Array:
         """The searches' side of the product, (n_members, n_queries, n_terms + 1)."""
-        asked = np.empty((len(self.weights), len(self.asked), self.asked.shape[1] + 1), np.float32)
+        asked = np.empty((*self.numbers.shape, self.asked.shape[1] + 1), np.float32)
         np.multiply(self.term_weights, self.asked, out=asked[..., :-1])
-        asked[..., -1] = self.offset.reshape(len(asked), -1)
+        asked[..., -1] = self.squares.reshape(self.numbers.shape)
         return asked
 
-    def own_terms(
-        self, members: slice, rows: Array, room: Array | None = None
-    ) -> tuple[Array, Array]:
+    def own_terms(self, members: slice, rows: Array, room: Room) -> tuple[Array, Array]:
         """Both sides of the product for members that keep their features, in their own terms alone.
 
         They are (n_members, n_queries, width) and (n_slabs, n_members, width, n_lanes).
         """
-        terms, factors, summed = (each[members] for each in self._own)
-        own_rows = None if room is None else slabs_in(room, rows, *terms.shape)
-        own_rows = rows.take(terms, axis=1, out=own_rows, mode="clip")
-        multiply(summed, rows[:, : summed.shape[1]], own_rows[:, :, -2])
+        terms, factors = (each[members] for each in self._own)
+        width = 2 + np.count_nonzero(factors[:, :-2].any(axis=0))
+        terms, factors = terms[:, -width:], factors[:, -width:]
+        own_rows = room.shaped(len(rows), *terms.shape, rows.shape[2])
+        rows.take(terms, axis=1, out=own_rows, mode="clip")
+        self._constant_sums(members, rows, own_rows[:, :, -2])
         asked = self.asked.take(terms, axis=1, mode="clip")
         asked *= factors
-        asked[..., -2], asked[..., -1] = 1, self.offset[self.searches[members].T]
+        asked[..., -2], asked[..., -1] = 1, self.squares[self.numbers[members].T]
         return asked.swapaxes(0, 1), own_rows
 
     @cached_property
-    def _own(self) -> tuple[Array, Array, Array]:
-        """Each member's terms with two more places, their weights, and the weights of its sum.
-
-        Terms that are 1 for every query, as those of x^2 are without gaps, are summed into one.
-        """
-        weights, constant = self.term_weights[:, 0], (self.asked == 1).all(axis=0)
-        varying = weights * ~constant
-        unused = varying == 0
-        width = unused.shape[1] - int(unused.sum(axis=1).min())
-        terms = np.full((len(weights), width + 2), unused.shape[1])
-        terms[:, :width] = unused.argsort(axis=1, kind="stable")[:, :width]
+    def _own(self) -> tuple[Array, Array]:
+        """Each member's varying terms and their weights, then two places for the rows' 1."""
+        weights = self.term_weights[:, 0] * ~self._is_constant
+        used = weights != 0
+        width = int(used.sum(axis=1).max())
+        terms = np.full((len(weights), width + 2), used.shape[1])
+        terms[:, :width] = used.argsort(axis=1, kind="stable")[:, used.shape[1] - width :]
         cells = terms + np.arange(0, weights.size, weights.shape[1])[:, None]
-        n_summed = constant.nonzero()[0].max(initial=0) + 1
-        return terms, varying.take(cells, mode="clip"), (weights * constant)[:, :n_summed]
+        return terms, weights.take(cells, mode="clip")
+
+    @cached_property
+    def _is_constant(self) -> Array:
+        """(n_terms,) the terms that are 1 for every query, as those of x^2 are without gaps."""
+        return (self.asked == 1).all(axis=0)
+
+    def _constant_sums(self, members: slice, rows: Array, out: Array | None = None) -> Array:
+        """What those terms add, (n_slabs, n_members, n_lanes)."""
+        n = self._is_constant.nonzero()[0].max(initial=0) + 1
+        return multiply(self.term_weights[members, 0, :n] * self._is_constant[:n], rows[:, :n], out)
+
+
+class SharedProducts(Products):
+    """For members that each keep many features, at a weight of 1.
+
+    Among five members, each term belongs to one of 32 subsets of them. One sum for each subset
+    takes every term once, and a member's distance is the total of its subsets' sums.
+    """
 
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
-        """The numbers of some searches, and their estimates for all rows, in slabs."""
-        train = self.train
-        rows = train.shared(
-            ("slabs", n_lanes), lambda: encode_rows(train, np.arange(train.n_rows), n_lanes)
-        )
-        least = min(LEAST_SEARCHES_PER_TILE, 2**23 // train.n_rows)
-        size = max(DISTANCES_PER_TILE // (len(rows) * n_lanes), least, 1)
-        if self.is_fixed:
-            yield from self._own_tiles(rows, size)
-            return
-        asked = self.all_terms.reshape(self.searches.size, -1)
-        room = _room(min(size, len(asked)) * rows[:, 0].size)
-        for tile in blocks(len(asked), size):
-            products = slabs_in(room, rows, tile.stop - tile.start)
-            yield np.arange(tile.start, tile.stop), multiply(asked[tile], rows, products)
-
-    def _own_tiles(self, rows: Array, size: int) -> Iterator[tuple[Array, Array]]:
-        (n_members, n_queries), width = self.searches.shape, self._own[0].shape[1]
-        n_together = min(max(1, size // max(n_queries, width)), n_members)
-        room = _room(n_together * (width + min(size, n_queries)) * rows[:, 0].size)
-        for members in blocks(n_members, n_together):
-            asked, own_rows = self.own_terms(members, rows, room)
-            for tile in blocks(n_queries, size):
-                searches = self.searches[members, tile]
-                products = slabs_in(room[own_rows.size :], rows, *searches.shape)
-                multiply(asked[:, tile], own_rows, products)
-                yield searches.ravel(), products.reshape(len(rows), -1, rows.shape[2])
-
-
-def _room(size: int) -> Array:
-    """A flat array that starts on a cache line, so that no vector straddles two."""
-    room = np.empty(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size]
-
-
-def _weighted_sums(weights: Array, values: Array) -> Array:
-    """(n_searches,) from weights (n_members, n_queries or 1, n) and values (n_queries, n)."""
-    if weights.shape[1] == 1:
-        return (weights[:, 0] @ values.T).ravel()
-    return np.einsum("mqd,qd->mq", weights, values).ravel()
+        rows, room = self._rows(n_lanes), Room()
+        for members in blocks(len(self.weights), MEMBERS_PER_PARTY):
+            uses = (self.term_weights[members, 0] != 0) & ~self._is_constant
+            subsets = np.einsum("m,mt->t", 1 << np.arange(len(uses), dtype=np.uint8), uses)
+            ends = np.bincount(subsets, minlength=2 ** len(uses)).cumsum().tolist()
+            terms = subsets.argsort(kind="stable")
+            belongs = (np.arange(1, len(ends)) >> np.arange(len(uses))[:, None] & 1).astype(
+                np.float32
+            )
+            constant = self._constant_sums(members, rows)[:, :, None]
+            for tile in blocks(len(self.queries), self.per_tile // 4):
+                asked, numbers = self.asked[tile], self.numbers[members, tile]
+                sums = room.shaped(len(rows), len(ends) - 1, len(asked), n_lanes)
+                for subset, (start, stop) in enumerate(pairwise(ends)):
+                    own = terms[start:stop]
+                    multiply(asked.take(own, axis=1), rows.take(own, axis=1), sums[:, subset])
+                totals = belongs @ sums.reshape(*sums.shape[:2], -1)
+                totals = totals.reshape(len(rows), *numbers.shape, n_lanes)
+                yield numbers, totals + constant + self.squares[numbers][..., None]

@@ -16,7 +16,8 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.space import Leaves
-from parens.learners.weighted.products import Products, encode_rows, multiply, n_terms
+from parens.learners.weighted.products import Products, encode_rows, n_terms
+from parens.learners.weighted.searches import Room, multiply
 from parens.learners.weighted.shortlist import Shortlist, ceilings, joined
 
 LEAST_ROWS = 4096
@@ -63,13 +64,13 @@ def pruned_shortlist(products: Products, depth: int) -> Shortlist | None:
         return None
     pieces, room = [], MOST_CANDIDATES
     for members, asked, own_rows in _sides(products, rows, plan.visits):
-        searches, limits = products.searches[members].ravel(), plan.limits[members].ravel()
+        searches, limits = products.numbers[members].ravel(), plan.limits[members].ravel()
         found = _visit(asked, own_rows, limits, plan.visits[members].reshape(len(limits), -1), room)
         if found is None:
             return None
         found = found.where(found.rows < train.n_rows)
         closer = products.beyond(searches, _ceilings_among(found, limits, depth))
-        owners, places, estimates = found.where(found.distances <= closer[found.searches])
+        owners, places, estimates = found.where(found.estimates <= closer[found.numbers])
         pieces.append(Shortlist(searches[owners], leaves.order[places], estimates))
         room -= len(places)
     return joined(pieces) if room < MOST_CANDIDATES else None
@@ -92,11 +93,12 @@ def _pays(products: Products, visits: Array) -> bool:
 def _sides(products: Products, rows: Array, visits: Array) -> Iterator[tuple[slice, Array, Array]]:
     """Some members, their searches' terms (n_searches, width), and the leaves' terms to match."""
     if _uses_own_terms(products, visits):
+        room = Room()
         for member in blocks(len(products.weights), 1):
-            asked, own_rows = products.own_terms(member, rows)
+            asked, own_rows = products.own_terms(member, rows, room)
             yield member, asked[0], own_rows[:, 0]
     else:
-        yield slice(None), products.all_terms.reshape(products.searches.size, -1), rows
+        yield slice(None), products.all_terms.reshape(products.numbers.size, -1), rows
 
 
 def _encoded_leaves(train: Train) -> tuple[Leaves, Array]:
@@ -108,7 +110,7 @@ def _encoded_leaves(train: Train) -> tuple[Leaves, Array]:
 
 def _plan(products: Products, leaves: Leaves, rows: Array, depth: int) -> Plan | None:
     """Limits from the leaves nearest each query; None if they rule out too few of the others."""
-    asked, searches = products.all_terms, products.searches
+    asked, searches = products.all_terms, products.numbers
     n_members, n_queries, width = asked.shape
     points = Metric.of(products.train).coordinates(products.queries).astype(np.float32)
     weights = products.term_weights[..., : points.shape[1]].swapaxes(0, 1)
@@ -181,5 +183,5 @@ def _ceilings_among(found: Shortlist, limits: Array, depth: int) -> Array:
     """Each search's limit, lowered as far as the lane minima of its candidates allow."""
     n_lanes = 2 << depth.bit_length()
     minima = limits.repeat(n_lanes)
-    np.minimum.at(minima, found.searches * n_lanes + (found.rows & (n_lanes - 1)), found.distances)
+    np.minimum.at(minima, found.numbers * n_lanes + (found.rows & (n_lanes - 1)), found.estimates)
     return ceilings(minima.reshape(-1, n_lanes), depth)

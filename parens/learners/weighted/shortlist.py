@@ -1,116 +1,67 @@
 """The few nearest rows of very many searches, without sorting any search's distances.
 
-Distances come in slabs, (n_slabs, n_searches, n_lanes), with row r in slab r // n_lanes and lane
-r % n_lanes. The k-th smallest of a search's lane minima is at least its k-th distance, and hardly
-more, so the rows within it are a shortlist of little more than k, tied ones included.
+Row r is in lane r % n_lanes. The k-th smallest of a search's lane minima is at least its k-th
+distance, and hardly more, so the rows within it are a shortlist of little more than k.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import isqrt, prod
-from typing import NamedTuple, Protocol
+from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from parens.data.record import Array
 from parens.data.train import Train
-from parens.learners.neighbours.metric import SQUARED_TIE, nearest_first
+from parens.learners.neighbours.metric import nearest_first
+from parens.learners.weighted.searches import NOWHERE, Searches, exact_distances
 
-NOWHERE = -1
-"""Stands for every neighbour of a search that has no known feature to go by."""
-TIE_REACH = 1000 * SQUARED_TIE
-"""A tie passes from row to row, so a shortlist must reach well beyond one tolerance."""
 CANDIDATES_PER_BATCH = 2**14
 
 
-class Wanted(NamedTuple):
-    """How many neighbours to find, and how little the caller needs to know about them.
-
-    dissent : if at most this many of the rows that could be among the neighbours are outside one
-        class, any row of that class may stand for them all. Below 0, the rows themselves count.
-    """
-
-    depth: int
-    dissent: int = -1
-
-    def n_lanes(self, n_rows: int) -> int:
-        """A power of two: enough that neighbours seldom share a lane, and that lanes are short."""
-        least = max(32, 4 * self.depth, min(isqrt(3 * n_rows // 2), 256))
-        return 1 << (least - 1).bit_length()
-
-
-class Screen(Protocol):
-    """The source of squared distances that are only estimates."""
-
-    def beyond(self, searches: Array, estimates: Array) -> Array:
-        """A row whose estimate exceeds this is truly farther than one at `estimates`."""
-
-    def exact(self, searches: Array, rows: Array) -> Array:
-        """The squared distances of these pairs."""
-
-
 class Shortlist(NamedTuple):
-    """Candidates in no particular order, each (n_candidates,)."""
+    """Candidates: the numbers of their searches, their rows and estimates, each (n_candidates,)."""
 
-    searches: Array
+    numbers: Array
     rows: Array
-    distances: Array
+    estimates: Array
 
     def where(self, kept: Array) -> "Shortlist":
         places = kept.nonzero()[0]
         return Shortlist(*(values[places] for values in self))
 
 
-def in_slabs(values: Array, slabs: Array) -> None:
-    """Write values (n_rows, width) into slabs (n_slabs, width, n_lanes), padding with zeros."""
-    _, width, n_lanes = slabs.shape
-    n_full, n_over = divmod(len(values), n_lanes)
-    slabs[:n_full] = values[: n_full * n_lanes].reshape(n_full, n_lanes, width).mT
-    slabs[n_full:, :, :n_over] = values[n_full * n_lanes :].T
-    slabs[n_full:, :, n_over:] = 0
-
-
-def slabs_in(room: Array, like: Array, *middle: int) -> Array:
-    """Slabs (n_slabs, *middle, n_lanes) at the start of `room`.
-
-    Tiles share one room, since fresh pages would cost more than the arithmetic done in them.
-    """
-    shape = (like.shape[0], *middle, like.shape[-1])
-    return room[: prod(shape)].reshape(shape)
+def joined(pieces: Sequence[Shortlist]) -> Shortlist:
+    if len(pieces) == 1:
+        return pieces[0]
+    return Shortlist(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def ceilings(minima: Array, depth: int) -> Array:
     """A distance that `depth` rows are within, from lane minima along the last axis."""
-    return np.sort(minima, axis=-1)[..., depth - 1]
+    # Floats sort faster by their bits. Only those below 0 are then out of order, by rounding alone.
+    return np.abs(np.sort(minima.view(np.int32))[..., depth - 1].view(np.float32))
 
 
-def shortlists(
-    n_rows: int,
-    tiles: Iterable[tuple[Array, Array]],
-    blank: Array,
-    depth: int,
-    screen: Screen | None = None,
-) -> Iterator[Shortlist]:
-    """Whole searches' candidates, in batches large enough that later steps take few calls.
-
-    tiles : the numbers of some searches, and their squared distances in slabs.
-    blank : (n_searches,) the searches that are to have no candidates.
-    """
+def shortlists(searches: Searches, depth: int) -> Iterator[Shortlist]:
+    """Whole searches' candidates among all rows, in batches so large that they take few calls."""
+    n_rows = searches.train.n_rows
+    # Enough lanes that neighbours seldom share one, and that each is short.
+    n_lanes = 1 << (max(32, 4 * depth, min(isqrt(3 * n_rows // 2), 256)) - 1).bit_length()
     batch, size = [], 0
-    for searches, slabs in tiles:
-        n_slabs, _, n_lanes = slabs.shape
-        slabs[-1, :, n_rows - (n_slabs - 1) * n_lanes :] = np.inf
+    for numbers, slabs in searches.tiles(n_lanes):
+        numbers, slabs = numbers.ravel(), slabs.reshape(len(slabs), -1, n_lanes)
+        slabs[-1, :, n_rows - (len(slabs) - 1) * n_lanes :] = np.inf
         minima = np.minimum.reduce(slabs)
-        limit = ceilings(minima, depth)
-        limit = limit * (1 + TIE_REACH) if screen is None else screen.beyond(searches, limit)
-        limit = np.where(blank[searches], -np.inf, limit).astype(slabs.dtype, copy=False)
-        lanes = (minima <= limit[:, None]).ravel().nonzero()[0]
+        limits = searches.beyond(numbers, ceilings(minima, depth))
+        limits[searches.blank[numbers]] = -np.inf
+        lanes = (minima <= limits[:, None]).ravel().nonzero()[0]
         owners = lanes // n_lanes
-        distances = slabs.reshape(n_slabs, -1).take(lanes, axis=1)
-        cells = (distances <= limit[owners]).ravel().nonzero()[0]
+        estimates = slabs.reshape(len(slabs), -1).take(lanes, axis=1)
+        cells = (estimates <= limits[owners]).ravel().nonzero()[0]
         slab = cells // max(1, len(lanes))
         lane = cells - slab * len(lanes)
         rows = slab * n_lanes + (lanes[lane] & (n_lanes - 1))
-        batch.append(Shortlist(searches[owners[lane]], rows, distances.take(cells)))
+        batch.append(Shortlist(numbers[owners[lane]], rows, estimates.take(cells)))
         if (size := size + len(rows)) >= CANDIDATES_PER_BATCH:
             yield joined(batch)
             batch, size = [], 0
@@ -118,35 +69,39 @@ def shortlists(
         yield joined(batch)
 
 
-def joined(pieces: Sequence[Shortlist]) -> Shortlist:
-    return Shortlist(*map(np.concatenate, zip(*pieces, strict=True)))
-
-
-def select(
-    train: Train,
-    lists: Iterable[Shortlist],
-    n_searches: int,
-    wanted: Wanted,
-    screen: Screen | None = None,
-) -> Array:
-    """Each search's nearest rows, nearest first, (depth, n_searches), or else NOWHERE."""
-    found = np.full((wanted.depth, n_searches), NOWHERE)
+def select(searches: Searches, lists: Iterable[Shortlist], depth: int, dissent: int) -> Array:
+    """The nearest rows, (depth, n_members, n_queries), or NOWHERE for a search with no list."""
+    found = np.full((depth, searches.numbers.size), NOWHERE)
     for shortlist in lists:
-        if wanted.dissent >= 0:
-            shortlist = _settle_majorities(train, shortlist, wanted.dissent, found)
-        for searches, rows, distances in _padded(shortlist):
-            if screen is not None:
-                _resolve_doubts(screen, searches, rows, distances, wanted.depth)
-            order = nearest_first(distances, train.keys[rows])[:, : wanted.depth]
-            found[:, searches] = rows[np.arange(len(rows)), order.T]
-    return found
+        if dissent >= 0:
+            shortlist = _settle_majorities(searches.train, shortlist, dissent, found)
+        _settle_in_order(searches, shortlist, found)
+    return found.reshape(depth, *searches.numbers.shape)
+
+
+def _settle_in_order(searches: Searches, shortlist: Shortlist, found: Array) -> None:
+    """Only the candidates that rounding could have swapped are measured again."""
+    train, depth = searches.train, len(found)
+    numbers, rows, estimates = _sorted(shortlist)
+    is_first = np.ones(len(rows), bool)
+    is_first[1:] = numbers[1:] != numbers[:-1]
+    starts, limits = is_first.nonzero()[0], searches.beyond(numbers, estimates)
+    close = np.zeros(len(rows) + 1, bool)  # whether each may truly be as near as the one before
+    close[1:-1] = (estimates[1:] <= limits[:-1]) & ~is_first[1:]
+    if len(unsure := (close[:-1] | close[1:]).nonzero()[0]):
+        lasts = starts[starts.searchsorted(unsure, "right") - 1] + depth - 1
+        unsure = unsure[estimates[unsure] <= limits[lasts]]
+        asking, among = numbers[unsure], rows[unsure]
+        distances = exact_distances(train, searches.queries, searches.weights, asking, among)
+        rows[unsure] = among[nearest_first(distances, train.keys[among], asking)]
+    found[:, numbers[starts]] = rows[starts + np.arange(depth)[:, None]]
 
 
 def _settle_majorities(train: Train, shortlist: Shortlist, dissent: int, found: Array) -> Shortlist:
     """Answer the searches whose candidates agree well enough, and return the others."""
-    searches, rows, _ = shortlist
-    first = searches.min()
-    local = searches - first
+    numbers, rows, _ = shortlist
+    first = numbers.min()
+    local = numbers - first
     cells = local * train.n_classes + train.y[rows]
     sizes = np.bincount(local)
     leads = (np.bincount(cells)[cells] >= (sizes - dissent)[local]).nonzero()[0]
@@ -158,32 +113,9 @@ def _settle_majorities(train: Train, shortlist: Shortlist, dissent: int, found: 
     return shortlist.where(leader[local] == NOWHERE)
 
 
-def _padded(shortlist: Shortlist) -> Iterator[tuple[Array, Array, Array]]:
-    """Searches (n,) with lists of like length, and their rows and distances (n, width)."""
-    if not len(shortlist.rows):
-        return
-    first = shortlist.searches.min()
-    local = shortlist.searches - first
-    sizes = np.bincount(local)
-    order = local.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
-    starts, waiting = sizes.cumsum() - sizes, sizes.nonzero()[0]
-    while len(waiting):
-        lengths = sizes[waiting]
-        width = min(lengths.max(), (3 * lengths.sum() // 2 + 4096) // len(waiting))
-        now, waiting = waiting[lengths <= width], waiting[lengths > width]
-        places = np.arange(width)
-        cells = order.take(starts[now, None] + places, mode="clip")
-        distances = shortlist.distances[cells].astype(float, copy=False)
-        distances[places >= sizes[now, None]] = np.inf
-        yield now + first, shortlist.rows[cells], distances
-
-
-def _resolve_doubts(
-    screen: Screen, searches: Array, rows: Array, distances: Array, depth: int
-) -> None:
-    """Make estimates exact, in place, wherever the order could depend on it."""
-    ranked = np.sort(distances, axis=1)[:, : depth + 1].T
-    doubtful = np.any(ranked[1:] <= screen.beyond(searches, ranked[:-1]), axis=0, keepdims=True).T
-    if doubtful.any():
-        cells = (doubtful & (distances < np.inf)).nonzero()
-        distances[cells] = screen.exact(searches[cells[0]], rows[cells])
+def _sorted(shortlist: Shortlist) -> Shortlist:
+    """By search, and then by estimate. NumPy sorts 16-bit keys in linear time."""
+    numbers, rows, estimates = shortlist.numbers, shortlist.rows, np.abs(shortlist.estimates)
+    bits = estimates.view(np.uint32)
+    order = np.lexsort(np.array([bits, bits >> 16, numbers, numbers >> 16], np.uint16))
+    return Shortlist(numbers[order], rows[order], estimates[order])
