@@ -37,11 +37,10 @@ def factorise(bands: list[Band]) -> list[Band]:
     return bands
 
 
-def solve(factor: list[Band], targets: Array) -> Array:
-    """inv(C) @ targets, (n_rows, n_targets)."""
+def solve(factor: list[Band], x: Array) -> Array:
+    """Overwrite x, (n_rows, n_targets), with inv(C) @ x."""
     from scipy.linalg.blas import dtrsm
 
-    x = targets.copy()
     for rows, square, right in factor:
         x[rows] = dtrsm(1.0, square, x[rows], trans_a=True)
         x[rows.stop :] -= right.T @ x[rows]

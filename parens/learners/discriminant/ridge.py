@@ -59,21 +59,14 @@ class KernelDiscriminant(Record):
     def fit(self, train: Train, asked: Array) -> tuple[Array, Array]:
         """The rows' coefficients, (n_rows, n_classes), and the scores of the rows `asked`,
         (n_asked, n_classes), each from a fit without that row's unit."""
-        units, scores = units_of(train), targets(train)
+        n_rows, units = train.n_rows, units_of(train)
         is_asked, is_large = np.isin(units, units[asked]), np.bincount(units)[units] > LARGEST_UNIT
+        # With the held rows last, their block of the inverse needs only the factor's last bands.
+        turns = np.where(is_asked & ~is_large, n_rows + units, np.arange(n_rows))
+        coefficients, scores = self._fit_in_turn(train, turns)
         for unit in np.unique(units[is_asked & is_large]):
             rest, own = train.take(np.flatnonzero(units != unit)), units == unit
             scores[own] = self.scores(self.fit(rest, asked[:0])[0], rest, train.X[own])
-
-        # With the held rows last, their block of the inverse needs only the factor's last bands.
-        is_held = is_asked & ~is_large
-        order, first = np.argsort(is_held, kind="stable"), np.count_nonzero(~is_held)
-        edges = np.r_[0:first:ROWS_PER_BAND, first : train.n_rows : ROWS_PER_BAND, train.n_rows]
-        factor = factorise([self._band(train, order, slice(*ends)) for ends in pairwise(edges)])
-        coefficients, held = solve(factor, targets(train)[order])[order.argsort()], order[first:]
-        if len(held):
-            inverse = invert(factor[edges.searchsorted(first) :])
-            scores[held] -= _residuals(inverse, coefficients[held], units[held])
         return coefficients, scores[asked]
 
     def scores(self, coefficients: Array, train: Train, queries: Array) -> Array:
@@ -94,6 +87,20 @@ class KernelDiscriminant(Record):
         kernel[np.diag_indices(len(columns))] += self.noise / train.weights[columns]
         return kernel
 
+    def _fit_in_turn(self, train: Train, turns: Array) -> tuple[Array, Array]:
+        """Coefficients and scores. Rows of equal `turns` from n_rows up are held out together."""
+        order = turns.argsort(kind="stable")
+        turns = turns[order]
+        # No band parts a unit, or holds both kinds of row.
+        edges = np.union1d(turns.searchsorted([*turns[::ROWS_PER_BAND], len(turns)]), len(turns))
+        factor = factorise([self._band(train, order, slice(*ends)) for ends in pairwise(edges)])
+        coefficients = solve(factor, targets(train)[order])[order.argsort()]
+        scores = targets(train)
+        for band in invert([band for band in factor if turns[band.rows.start] >= len(turns)]):
+            rows = order[band.rows]
+            scores[rows] -= _residuals(band, coefficients[rows], turns[band.rows])
+        return coefficients, scores
+
     def _band(self, train: Train, order: Array, places: slice) -> Band:
         """Part of the covariance of the rows in this order."""
         own, rest = train.X[order[places]], order[places.start :]
@@ -103,19 +110,15 @@ class KernelDiscriminant(Record):
         return Band(places, *np.hsplit(self.covariance(kernel, train, rest).T, [len(own)]))
 
 
-def _residuals(inverse: list[Band], coefficients: Array, units: Array) -> Array:
+def _residuals(inverse: Band, coefficients: Array, units: Array) -> Array:
     """Each unit's residuals when it is held out: its coefficients over its block of inv(C).
 
-    That block holds the products of the unit's rows in the `inverse` of the factor.
+    That block holds the products of the unit's rows, which are adjacent, in the factor's inverse.
     """
-    diagonal = [sum(np.einsum("ij,ij->i", part, part) for part in band[1:]) for band in inverse]
-    residuals = coefficients / np.concatenate(diagonal)[:, None]
-    lines = [line for band in inverse for line in zip(band.square, band.right, strict=True)]
-    for unit in np.flatnonzero(np.bincount(units) > 1):
-        rows = np.flatnonzero(units == unit)
-        root = np.zeros((len(rows), len(units)))
-        for padded, row in zip(root, rows, strict=True):
-            line = np.concatenate(lines[row])
-            padded[-len(line) :] = line
-        residuals[rows] = np.linalg.solve(root @ root.T, coefficients[rows])
+    parts = inverse.square, inverse.right
+    residuals = (coefficients.T / sum(np.einsum("ij,ij->i", part, part) for part in parts)).T
+    _, starts, sizes = np.unique(units, return_index=True, return_counts=True)
+    for rows in map(slice, starts[sizes > 1], (starts + sizes)[sizes > 1]):
+        block = sum(part[rows] @ part[rows].T for part in parts)
+        residuals[rows] = np.linalg.solve(block, coefficients[rows])
     return residuals
