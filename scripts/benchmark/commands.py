@@ -16,6 +16,7 @@ from scripts.peers import script
 
 TITLES = ("the command", "`mpirun -n 2`", "splits", "ours alone, s", "ours on 2 ranks, s")
 SECONDS_OF_FITS = 1.2  # with start-up, a command then takes up to about 2
+LONG_SPLIT = 0.2  # seconds, from which one split stands in for ten folds
 
 
 def run(options: Namespace) -> None:
@@ -27,7 +28,7 @@ def run(options: Namespace) -> None:
 def _cell(folder: Path, method: str, shape: Shape) -> tuple[object, ...]:
     contest, problem = CONTESTS[method], shape.problem
     one_split = sum(_our_split(each, problem) for each in (*contest.beside, contest))
-    n_repeats = min(10, int(SECONDS_OF_FITS / (10 * one_split)))
+    n_repeats = min(10, int(SECONDS_OF_FITS / (10 * one_split))) or int(one_split < LONG_SPLIT)
     n_splits = 10 * n_repeats or 1
     whole, train, test = _files(folder, shape)
     job = contest.command.format(half=problem.X.shape[1] // 2).split()

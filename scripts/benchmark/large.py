@@ -24,6 +24,7 @@ from scripts.benchmark.timing import seconds
 
 N_FEATURES, N_CLASSES = 8, 4
 LIMIT = 60  # seconds
+UNCAPPED = "It failed under the cap, and was run again without."
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _capped(job: Job, foretold_mb: float) -> Outcome:
             impose(allowed + foretold_mb)
             spent = _time(job, estimator, X, y)
         except MemoryError:
-            note = "Out of memory, so run again with no cap."
+            note = UNCAPPED
         impose(inf)
         if note:
             spent = _time(job, estimator, X, y)

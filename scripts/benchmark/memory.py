@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from scripts.benchmark.contests import CONTESTS
-from scripts.benchmark.large import Job, measure
+from scripts.benchmark.large import UNCAPPED, Job, Outcome, measure
 from scripts.benchmark.timing import print_header, print_row, with_peak
 
 N_QUERIES = 1000
@@ -21,14 +21,14 @@ def run(options: Namespace) -> None:
     # The adaptive pilot compares all pairs of a class's rows, which takes far longer than LIMIT.
     methods = [name for name in CONTESTS if re.search(options.only, name) and "akde" not in name]
     jobs = {method: _job(method, options.rows) for method in methods}
-    print_header(f"{options.rows:,} rows", "peak MB", "cap MB", "seconds", "")
-    caps = {}
+    print_header(f"{options.rows:,} rows", "seconds", "peak MB", "cap MB", "")
+    outcomes = {}
     for method, outcome in zip(jobs, measure(list(jobs.values()), 2), strict=True):
-        print_row(method, outcome.peak_mb, outcome.cap_mb, outcome.seconds, outcome.note)
-        caps[method] = outcome.cap_mb
+        print_row(method, *outcome)
+        outcomes[method] = outcome
     if ON_TWO_RANKS in jobs:
-        spent, peak = _command(jobs[ON_TWO_RANKS], caps[ON_TWO_RANKS])
-        print_row(f"{ON_TWO_RANKS}, the command on 2 ranks", peak, caps[ON_TWO_RANKS], spent, "")
+        outcome = _command(jobs[ON_TWO_RANKS], outcomes[ON_TWO_RANKS].cap_mb)
+        print_row(f"{ON_TWO_RANKS}, the command on 2 ranks", *outcome)
 
 
 def _job(method: str, n_rows: int) -> Job:
@@ -38,7 +38,7 @@ def _job(method: str, n_rows: int) -> Job:
     )
 
 
-def _command(job: Job, cap_mb: float) -> tuple[float, float]:
+def _command(job: Job, cap_mb: float) -> Outcome:
     X, y = job.table(job.n_rows + job.n_queries)
     frame = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
     with TemporaryDirectory() as folder:
@@ -46,4 +46,7 @@ def _command(job: Job, cap_mb: float) -> tuple[float, float]:
         frame[: job.n_rows].to_csv(train, index=False)
         frame[job.n_rows :].to_csv(test, index=False)
         argv = [*CONTESTS[job.method].command.split(), train, "--test", test]
-        return with_peak(*argv, n_ranks=2, cap_mb=cap_mb)
+        try:
+            return Outcome(*with_peak(*argv, n_ranks=2, cap_mb=cap_mb), cap_mb, "")
+        except RuntimeError:
+            return Outcome(*with_peak(*argv, n_ranks=2), cap_mb, UNCAPPED)

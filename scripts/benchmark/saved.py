@@ -69,14 +69,14 @@ def _per_row(
     budget: float = SECONDS_OF_ROWS,
     clock: Callable[[], float] = process_time,
 ) -> Any:
-    """Seconds for a row alone, and for a row among as many as take about `budget` seconds."""
+    """Seconds for a row alone, and for each further row of as many as take about `budget`."""
     works = [work_for(queries[row : row + 1]) for row in range(N_LONE_ROWS)]
     works[0]()  # the first question may build what later ones use
     alone = spent = float(np.median([seconds(work, budget / 20, clock) for work in works]))
     n_rows = 1
-    while n_rows < len(queries) and (spent < budget / 2 or n_rows < 32):
+    while n_rows < len(queries) and (spent < max(budget / 2, 3 * alone) or n_rows < 32):
         growth = np.clip(budget / max(spent, 1e-6), 2, 30)
         n_rows = min(len(queries), int(n_rows * growth))
         last = n_rows == len(queries)
         spent = seconds(work_for(queries[:n_rows]), budget / 4 * last, clock)
-    return np.array([alone, spent / n_rows])
+    return np.array([alone, (spent - alone) / (n_rows - 1)])

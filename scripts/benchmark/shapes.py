@@ -62,7 +62,7 @@ def simulate(name: str, seed: int, n_new: int | None = None) -> Shape:
     n_all = n_rows + (n_new or min(200_000, 10**7 // n_features))
     generator = np.random.default_rng([seed, list(SIZES).index(name)])
     X, y = make_classification(
-        n_all,
+        2 * n_all if name == "rare class" else n_all,  # most of one class is then left out
         n_features,
         n_informative=n_informative,
         n_redundant=n_features // 4,
@@ -78,7 +78,7 @@ def simulate(name: str, seed: int, n_new: int | None = None) -> Shape:
         rows = generator.integers(N_DISTINCT, size=n_all)
     if name == "rare class":
         n_classes -= 1
-        rows = generator.permutation(np.flatnonzero(y < n_classes))
+        rows = generator.permutation(np.flatnonzero(y < n_classes))[:n_all]
         n_rare = len(rows[:: n_rows // N_RARE])
         rows[:: n_rows // N_RARE] = np.flatnonzero(y == n_classes)[:n_rare]
     X, y = X[rows].round(4), y[rows]

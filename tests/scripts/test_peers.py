@@ -81,6 +81,7 @@ def test_r_keeps_each_model_and_takes_collinear_columns(mda, easy):
 def test_the_shapes_are_what_their_names_say():
     tables = {name: simulate(name, seed=1, n_new=10) for name in SIZES}
     X = {name: shape.frame[: shape.n_rows] for name, shape in tables.items()}
+    assert all(len(shape.with_new_rows.queries) == 10 for shape in tables.values())
     assert len(X["tiny"]) <= 60 and len(X["tall"]) >= 10_000 and X["wide"].shape[1] == 5000
     assert len(set(tables["100 classes"].problem.y)) == 100
     assert 0 < np.bincount(tables["rare class"].problem.y).min() <= 10
