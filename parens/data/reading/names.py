@@ -59,7 +59,7 @@ def match(schema: Schema, names: Sequence[str], source: str) -> list[dict[str, i
 
     Only rows without names can have several layouts. Those with the target come last.
     """
-    features = [column.name for column in schema.columns]
+    features = schema.names
     found = _by_name([*features, schema.target], names, source) if any(names) else {}
     absent = [name for name in features if name not in found]
     if not absent:
@@ -86,7 +86,7 @@ def _by_name(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[s
 
 
 def _by_position(schema: Schema, width: int, source: str) -> list[dict[str, int]]:
-    features = [column.name for column in schema.columns]
+    features = schema.names
     whole = list(schema.layout) or [*features, schema.target]
     used = {*features, schema.target}
     unlabelled = [name for name in whole if name != schema.target]

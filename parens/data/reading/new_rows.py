@@ -7,12 +7,12 @@ import numpy as np
 
 from parens.data.errors import InputError
 from parens.data.phrases import counted, listed, shown
+from parens.data.reading import Reading
 from parens.data.reading.cells import Cells, side_by_side
 from parens.data.reading.columns import gap_marks
 from parens.data.reading.names import loosely, match
 from parens.data.reading.notation import is_plain_word
 from parens.data.reading.options import ReadOptions
-from parens.data.reading.result import Reading
 from parens.data.reading.sheet import Block, Sheet, complete_rows, with_class
 from parens.data.record import Array
 from parens.data.table import UNSEEN, Schema, Table
@@ -68,8 +68,7 @@ class _Coder:
         self, sheet: Sheet, options: ReadOptions, schema: Schema, places: dict[str, int]
     ) -> None:
         self.sheet, self.schema, self.places = sheet, schema, places
-        self.names = [column.name for column in schema.columns]
-        layout = schema.layout or [*self.names, schema.target]
+        layout = schema.layout or [*schema.names, schema.target]
         self.marks = gap_marks(options.missing, layout, "The training data")
         levels = {c.name: c.levels + c.codes for c in schema.columns if c.levels or c.codes}
         self.n_unseen = dict.fromkeys(levels, 0)
@@ -120,5 +119,5 @@ def _check_layout(coder: _Coder, place: int | None, block: Block) -> None:
         return
     raise InputError(
         f"{sheet.source}: column {place + 1} {problem}. Add a header that names "
-        f"{listed(coder.names)}, or give those columns alone."
+        f"{listed(schema.names)}, or give those columns alone."
     )

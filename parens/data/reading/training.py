@@ -6,11 +6,11 @@ import numpy as np
 
 from parens.data.errors import InputError
 from parens.data.phrases import listed, shown
+from parens.data.reading import Reading
 from parens.data.reading.columns import Columns
 from parens.data.reading.features import choose_features
 from parens.data.reading.notation import Notation
 from parens.data.reading.options import ReadOptions
-from parens.data.reading.result import Reading
 from parens.data.reading.sheet import Sheet, complete_rows, with_class
 from parens.data.reading.target import read_classes
 from parens.data.reading.values import Words

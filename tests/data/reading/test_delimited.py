@@ -178,8 +178,9 @@ def test_a_column_may_begin_with_gaps_or_group_digits_as_python_does(files):
 
 
 def test_labels_stay_as_written_after_a_long_run_of_words(files):
-    content = "x,kind\n" + "1.5,a\n" * 600 + "2.5,01\n" * 600_000
-    assert files.read(content).table.schema.classes == ("01", "a")
+    content = "x,grade,kind\n" + "1.5,top,a\n" * 100_000 + "2.5,01,01\n" * 170_000
+    schema = files.read(content).table.schema
+    assert schema.classes == ("01", "a") and schema.columns[1].levels == ("01", "top")
 
 
 def test_a_quote_may_not_stay_open_to_the_end(files):

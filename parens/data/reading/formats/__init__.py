@@ -11,9 +11,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from parens.data.errors import InputError
+from parens.data.reading import Readers
 from parens.data.reading.formats.source import Source, opened
 from parens.data.reading.options import FORMATS, ReadOptions
-from parens.data.reading.result import Readers
 from parens.data.reading.sheet import Sheet
 from parens.data.table import Schema
 

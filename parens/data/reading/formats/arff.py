@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 
 from parens.data.errors import InputError
@@ -25,7 +24,6 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 def read_arff(source: Source, options: ReadOptions, expected: Schema | None) -> Sheet:
     file = _File(source)
-    file.read_header()
     outputs, inputs = file.roles.get("@output", []), file.roles.get("@input")
     return Sheet(
         source.name,
@@ -39,13 +37,13 @@ def read_arff(source: Source, options: ReadOptions, expected: Schema | None) -> 
     )
 
 
-@dataclass
 class _File:
-    source: Source
-    names: list[str] = field(default_factory=list)
-    declared: dict[int, Column] = field(default_factory=dict)
-    roles: dict[str, list[int]] = field(default_factory=dict)  # KEEL's @inputs and @outputs
-    start: int = 0  # the line of @data
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.names: list[str] = []
+        self.declared: dict[int, Column] = {}
+        self.roles: dict[str, list[int]] = {}  # KEEL's @inputs and @outputs
+        self.start = self._read_header()
 
     def lines(self, start: int = 0) -> Iterator[tuple[int, str]]:
         """The lines after `start` with their numbers, less comments and blank ones."""
@@ -56,13 +54,13 @@ class _File:
                 if line := line.strip():
                     yield number, line
 
-    def read_header(self) -> None:
+    def _read_header(self) -> int:
+        """Returns the line of @data."""
         for number, line in self.lines():
             word, rest = [*line.split(None, 1), ""][:2]
             word = word.lower().removesuffix("s")
             if word == "@data" and self.names:
-                self.start = number
-                return
+                return number
             if word == "@attribute":
                 self._declare(number, rest)
             elif word in ("@input", "@output"):

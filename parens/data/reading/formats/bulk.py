@@ -24,7 +24,7 @@ from parens.data.record import Array
 if TYPE_CHECKING:
     from parens.data.reading.formats.delimited import Body
 
-MOST_CELLS_ON_THREADS = 10**7
+MOST_BYTES_ON_THREADS = 10**8
 
 
 def count_plain_rows(body: "Body") -> int:
@@ -83,8 +83,8 @@ def _read_whole(body: "Body", n_rows: int, settings: dict[str, Any]) -> pd.DataF
         # A word among numbers is reported later, with its line.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         # Given a path, pandas may use threads, which hold on to as much memory again.
-        has_room = n_rows * body.head.width <= MOST_CELLS_ON_THREADS
-        return pd.read_csv(body.source.path if has_room else file, **settings)
+        size = max(body.source.path.stat().st_size, 8 * n_rows * body.head.width)
+        return pd.read_csv(body.source.path if size <= MOST_BYTES_ON_THREADS else file, **settings)
 
 
 def _settings(body: "Body", numeric: set[int], worded: set[int]) -> dict[str, Any]:

@@ -52,7 +52,10 @@ class Dialect:
 
 
 def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
-    """The separator that gives rows of equal length, and leaves no other one in the cells."""
+    """The separator that gives rows of equal length, and leaves no other one in the cells.
+
+    `csv.Sniffer` would part `1,5;2,5` at its decimal commas.
+    """
     lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
     quoted = sum("'" in line and bool(_SINGLE_QUOTED.search(line)) for line in lines[:20])
     quote = "'" if 2 * quoted > len(lines[:20]) and '"' not in "".join(lines) else '"'

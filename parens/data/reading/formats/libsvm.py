@@ -40,14 +40,13 @@ def read_libsvm(source: Source, options: ReadOptions, expected: Schema | None) -
 
 
 def _indices(schema: Schema, source: Source) -> range:
-    features = [column.name for column in schema.columns]
-    layout = [name for name in schema.layout or features if name != schema.target]
+    layout = [name for name in schema.layout or schema.names if name != schema.target]
     first = 0 if layout[0] == "x0" else 1
     indices = range(first, first + len(layout))
     if layout != [f"x{index}" for index in indices]:
         raise InputError(
-            f"{source.name} numbers its columns, but the training data has {listed(features)}. "
-            "Give the new rows in the training data's format."
+            f"{source.name} numbers its columns, but the training data has "
+            f"{listed(schema.names)}. Give the new rows in the training data's format."
         )
     return indices
 
