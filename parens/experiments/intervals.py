@@ -81,13 +81,31 @@ def _variance_of_mean(values: Array, units: Array) -> tuple[float, int]:
     return float(residuals @ residuals) * n_units / (n_units - 1) / len(values) ** 2, n_units
 
 
-def _t_test(estimate: float, variance: float, freedom: int, test: str) -> Difference:
-    from scipy.special import stdtr, stdtrit
+def t_tails(t: float, freedom: int) -> float:
+    """P(|T| > t) for Student's T. Importing SciPy's would take a third of a small command's time.
 
+    The density is integrated over t + exp(u), where equal steps in u are exact to rounding.
+    """
+    steps = np.exp(np.arange(-400, 600) / 10)
+    squares = (np.array([[t], [0.0]]) + steps) ** 2
+    tail, half = np.exp(-(freedom + 1) / 2 * np.log1p(squares / freedom)) @ steps
+    return float(tail / half)
+
+
+def t_quantile(freedom: int) -> float:
+    """The t with P(|T| > t) = 5%."""
+    low, high = Z, 13.0
+    while high - low > 1e-13:
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tails(middle, freedom) > 0.05 else (low, middle)
+    return high
+
+
+def _t_test(estimate: float, variance: float, freedom: int, test: str) -> Difference:
     if freedom < 1 or (variance <= ROUNDING and estimate != 0):
         return Difference(estimate, nan, nan, nan, test)
     if variance <= ROUNDING:
         return Difference(0.0, 0.0, 0.0, 1.0, test)
-    reach = float(stdtrit(freedom, 0.975)) * sqrt(variance)
-    p_value = 2 * float(stdtr(freedom, -abs(estimate) / sqrt(variance)))
+    reach = t_quantile(freedom) * sqrt(variance)
+    p_value = t_tails(abs(estimate) / sqrt(variance), freedom)
     return Difference(estimate, estimate - reach, estimate + reach, p_value, test)

@@ -3,14 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import chain
 from pkgutil import walk_packages
 from typing import Any
 
 import numpy as np
 
 from parens.data.record import Array, Record
+from parens.learners.registry import LEARNERS
 
 RECORD_PACKAGES = ("parens.ensembles", "parens.learners", "parens.experiments")
+USUAL_MODULES = (
+    "parens.ensembles.bagging",
+    "parens.ensembles.boosting",
+    *(path.partition(":")[0] for path in LEARNERS.values()),
+)
+"""These are tried first, so that a model of one learner loads little else."""
 
 
 @dataclass
@@ -77,11 +85,12 @@ class Rebuilder:
 
 def _record_class(kind: str) -> type[Record]:
     """Import our own modules, never one that the file names, until one defines this record."""
-    modules = (
+    others = (
         module.name
         for package in RECORD_PACKAGES
         for module in walk_packages(import_module(package).__path__, f"{package}.")
     )
+    modules = chain(USUAL_MODULES, others)
     while kind not in Record.kinds and (name := next(modules, None)):
         import_module(name)
     return Record.kinds[kind]

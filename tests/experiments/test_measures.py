@@ -7,7 +7,7 @@ from sklearn import metrics
 import parens
 from parens.ensembles.bagging import Bagging
 from parens.experiments.evaluation import evaluate
-from parens.experiments.intervals import error_interval, paired_difference
+from parens.experiments.intervals import error_interval, paired_difference, t_quantile, t_tails
 from parens.experiments.measures import measures
 from parens.experiments.splits import cross_validation, holdout
 from parens.experiments.trial import Trial
@@ -72,3 +72,10 @@ def test_measures_equal_scikit_learn_s(vote):
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(test.y, probabilities[:, 1]))
     staged = [(stage != test.y).sum() for stage in model.staged_predict(test.X)]
     assert evaluation.outcomes["it"].staged_errors.tolist() == [staged]
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 9, 99, 10**6])
+def test_students_t_equals_scipys(freedom):
+    assert_allclose(t_quantile(freedom), stats.t.ppf(0.975, freedom), rtol=1e-9)
+    for t in (0, 0.5, 2, 20, 1e9):
+        assert_allclose(t_tails(t, freedom), 2 * stats.t.sf(t, freedom), rtol=1e-9)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from parens.experiments.bias_variance import estimates
-from parens.experiments.intervals import error_interval
+from parens.experiments.intervals import error_interval, t_quantile
 from parens.experiments.measures import measures, mistakes
 from parens.experiments.results import Results
 from parens.experiments.study.ranks import holm, rank_test
@@ -163,8 +163,6 @@ def _holm(tests: Sequence[Figures]) -> list[float]:
 
 def _t_reach(values: Sequence[float]) -> float:
     """Half of the 95% interval for the mean of independent values; NaN for fewer than two."""
-    from scipy.special import stdtrit
-
     if len(values) < 2:
         return nan
-    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / sqrt(len(values)))
+    return float(t_quantile(len(values) - 1) * np.std(values, ddof=1) / sqrt(len(values)))
