@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import parens
+from tests.files import CLEAN
 
 PACKAGE = Path(parens.__file__).parent
 LAYERS = [
@@ -52,6 +53,18 @@ def test_a_command_can_limit_threads_before_numpy_loads():
 def test_help_loads_no_slow_library(name):
     code = f"from parens.cli.main import run\nrun([{name!r}, '--help'], None)"
     assert not HEAVY & loaded_by(code)
+
+
+def test_a_small_job_and_its_model_load_only_what_they_use(tmp_path):
+    def loaded(*argv):
+        start = "from parens.cli.main import run\nfrom parens.parallel.tasks import Pool"
+        return loaded_by(f"{start}\nassert run({list(map(str, argv))}, Pool()) == 0")
+
+    data, model = tmp_path / "data.csv", tmp_path / "model.h5"
+    data.write_text(CLEAN, encoding="utf-8")
+    assert HEAVY & loaded("bag", data, "--repeats", 1, "--save", model) == {"h5py"}
+    unused = {"parens.ensembles.blend", "parens.learners.mixture", "parens.experiments.trial"}
+    assert (HEAVY | unused) & loaded("predict", model, data) == {"h5py"}
 
 
 def test_a_worker_loads_only_what_it_computes_with():

@@ -16,7 +16,6 @@ from parens.experiments.study.file import Checked
 from parens.experiments.study.layout import plain_layout
 from parens.experiments.study.sources import Sources
 from parens.parallel.tasks import Pool
-from parens.storage.tables import READERS
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -39,6 +38,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def plan(arguments: Namespace) -> Callable[[Pool], None]:
+    from parens.storage.tables import READERS
+
     learner = options.chosen_learner(arguments)
     methods = {
         "single": Single(learner),

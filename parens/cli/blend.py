@@ -3,16 +3,18 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from parens.cli import comparison
+from parens.cli import options
 from parens.ensembles.base import Method
 from parens.ensembles.blend import Blend
 from parens.parallel.tasks import Pool
 
 
 def add_options(parser: ArgumentParser) -> None:
-    comparison.add_options(parser, diversity=False)
+    options.add_comparison_options(parser, diversity=False)
 
 
 def plan(arguments: Namespace) -> Callable[[Pool], None]:
+    from parens.cli.comparison import Comparison
+
     methods: dict[str, Method] = {"best single": Blend(best_only=True), "blend": Blend()}
-    return comparison.Comparison(arguments, "blend", methods).plan()
+    return Comparison(arguments, "blend", methods).plan()

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from parens.cli import comparison, options
+from parens.cli import options
 from parens.ensembles.bagging import Single
 from parens.ensembles.boosting import ALGORITHMS, Boosting
 from parens.parallel.tasks import Pool
@@ -15,12 +15,14 @@ def add_options(parser: ArgumentParser) -> None:
     add("--members", type=int, default=50, metavar="N", help="rounds (default: 50)")
     add("--algorithm", choices=ALGORITHMS, default="adaboost", help="default: adaboost")
     add("--reweight", action="store_true", help="fit to the weights, not to a sample drawn by them")
-    comparison.add_options(parser)
+    options.add_comparison_options(parser)
 
 
 def plan(arguments: Namespace) -> Callable[[Pool], None]:
+    from parens.cli.comparison import Comparison
+
     learner = options.chosen_learner(arguments)
     boosting = Boosting(learner, arguments.members, arguments.algorithm, arguments.reweight)
     title = f"{arguments.learner}, {arguments.members} rounds of {arguments.algorithm}"
     methods = {"single": Single(learner), "boosted": boosting}
-    return comparison.Comparison(arguments, title, methods).plan()
+    return Comparison(arguments, title, methods).plan()

@@ -1,8 +1,7 @@
 """What `bag`, `boost`, `subspace` and `blend` share: one table, a few methods, one short report."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from parens.data.streams import fit_stream
 from parens.data.table import Table
 from parens.ensembles.base import Method
 from parens.ensembles.model import fit_model
-from parens.ensembles.selection import Selected
 from parens.experiments.evaluation import evaluate
 from parens.experiments.splits import Splits, cross_validation, holdout
 from parens.experiments.summary import summarise
@@ -30,35 +28,14 @@ from parens.storage.atomic import require_writable
 from parens.storage.models import SavedModel, require_replaceable, require_storable, save_model
 
 
-def add_options(parser: ArgumentParser, diversity: bool = True) -> tuple[Any, Any]:
-    """Add the shared options, and return the groups for evaluation and for output."""
-    parser.add_argument(
-        "data", nargs="?", type=Path, metavar="DATA", help="a table (default: a bundled data set)"
-    )
-    evaluation = options.add_split_options(parser)
-    add = evaluation.add_argument
-    add("--test", type=Path, metavar="FILE", help="score on this table, in place of folds")
-    add("--select", choices=("forward", "relief"), help="select features inside each fold")
-    if diversity:
-        add("--diversity", action="store_true", help="measure how the members differ")
-    output = options.add_job_options(parser)
-    add = output.add_argument
-    add(
-        "--save", type=Path, metavar="MODEL.h5", help="fit the last method to all rows, and save it"
-    )
-    add("--predictions", type=Path, metavar="FILE.csv", help="each row's held-out predictions")
-    add("--details", action="store_true", help="add confusion matrices and per-class errors")
-    options.add_reading_options(parser)
-    parser.set_defaults(diversity=False, weights=None)
-    return evaluation, output
-
-
 class Comparison:
     """A checked command, ready to run. The last of `methods` is the one that --save keeps."""
 
     def __init__(self, arguments: Namespace, title: str, methods: Mapping[str, Method]) -> None:
         self._arguments, self._title = arguments, title
         if arguments.select:
+            from parens.ensembles.selection import Selected
+
             methods = {label: Selected(each, arguments.select) for label, each in methods.items()}
         self._final = list(methods.values())[-1]
         self._check_outputs()

@@ -9,7 +9,7 @@ from parens.cli import options
 from parens.cli.console import note, print_json
 from parens.cli.loading import load
 from parens.data.reading import describe
-from parens.experiments.properties import properties
+from parens.experiments.properties import MEASURES, properties
 from parens.parallel.tasks import Pool
 from parens.reporting.data import data_text, properties_text
 
@@ -37,6 +37,6 @@ def plan(arguments: Namespace) -> Callable[[Pool], None]:
             return
         print(data_text(found["data"]))
         if arguments.properties:
-            print("", properties_text(found["properties"]), sep="\n")
+            print("", properties_text(found["properties"], MEASURES), sep="\n")
 
     return work

@@ -6,7 +6,7 @@ from typing import Any
 
 from parens.cli.console import note
 from parens.cli.watching import WatchedPool
-from parens.experiments.results import Results
+from parens.experiments.results import Results, library_versions
 from parens.experiments.trial import Evaluation
 from parens.parallel.signals import Interrupted
 from parens.parallel.tasks import Pool
@@ -59,6 +59,7 @@ class Job:
 
     def _results(self, compute: Compute, pool: Pool, watched: WatchedPool) -> Results:
         evaluations, extras = compute(pool)
+        versions = library_versions() if self._checkpoint else {}  # slow to find, and only stored
         return Results(
-            self._command, self._identity, self._data, evaluations, watched.usage, extras
+            self._command, self._identity, self._data, evaluations, watched.usage, extras, versions
         )

@@ -1,8 +1,10 @@
 """Choosing the command, running it once whatever the number of ranks, and the exit code."""
 
 import argparse
+import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
@@ -29,7 +31,8 @@ COMMANDS = {
     "status": "show how far a job has come",
 }
 """Each is a module of this package with `add_options(parser)` and `plan(arguments)`. `plan` checks
-everything that can be checked, and returns the work as a function of a pool."""
+everything that can be checked, and returns the work as a function of a pool. The work's
+modules are imported in `plan`, so that --help is quick."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,7 +43,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    sys.exit(launched(partial(run, list(sys.argv[1:] if argv is None else argv))))
+    exit_code = launched(partial(run, list(sys.argv[1:] if argv is None else argv)))
+    gc.freeze()  # or Python would search every module for garbage on its way out
+    sys.exit(exit_code)
 
 
 def run_module(command: str) -> NoReturn:
@@ -56,7 +61,8 @@ def check(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: list[str], pool: "Pool") -> int:
     """Run a command line on a pool, and return its exit code."""
     try:
-        arguments, work = _plan(argv)
+        with _no_garbage_search():
+            arguments, work = _plan(argv)
         jobs = getattr(arguments, "jobs", 1)
         if jobs == 1:
             work(pool)
@@ -81,6 +87,16 @@ def run(argv: list[str], pool: "Pool") -> int:
     except (OSError, MemoryError) as error:
         return _fail(str(error) or "out of memory. Use fewer ranks on each node.", 1)
     return 0
+
+
+@contextmanager
+def _no_garbage_search() -> Iterator[None]:
+    """Importing and reading make many objects and few cycles, so searching them is wasted."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _notes(error: BaseException) -> list[str]:

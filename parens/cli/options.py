@@ -74,6 +74,29 @@ def add_job_options(parser: ArgumentParser) -> Any:
     return group
 
 
+def add_comparison_options(parser: ArgumentParser, diversity: bool = True) -> tuple[Any, Any]:
+    """Those of `bag`, `boost`, `subspace` and `blend`. Returns the evaluation and output groups."""
+    parser.add_argument(
+        "data", nargs="?", type=Path, metavar="DATA", help="a table (default: a bundled data set)"
+    )
+    evaluation = add_split_options(parser)
+    add = evaluation.add_argument
+    add("--test", type=Path, metavar="FILE", help="score on this table, in place of folds")
+    add("--select", choices=("forward", "relief"), help="select features inside each fold")
+    if diversity:
+        add("--diversity", action="store_true", help="measure how the members differ")
+    output = add_job_options(parser)
+    add = output.add_argument
+    add(
+        "--save", type=Path, metavar="MODEL.h5", help="fit the last method to all rows, and save it"
+    )
+    add("--predictions", type=Path, metavar="FILE.csv", help="each row's held-out predictions")
+    add("--details", action="store_true", help="add confusion matrices and per-class errors")
+    add_reading_options(parser)
+    parser.set_defaults(diversity=False, weights=None)
+    return evaluation, output
+
+
 def comma_separated(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")]
 

@@ -10,20 +10,13 @@ from typing import Any
 
 from parens.cli import options
 from parens.cli.console import note, print_json
-from parens.cli.job import Job
-from parens.cli.loading import announce
 from parens.data import bundled
 from parens.data.errors import InputError
 from parens.data.reading import describe
-from parens.experiments.results import Results
 from parens.experiments.study.file import SHIPPED, STANDARD, Checked, check_study, read_document
 from parens.experiments.study.sources import READING
-from parens.experiments.study.summary import summarise_study
 from parens.parallel.tasks import Pool
-from parens.reporting.comparison import timing
-from parens.reporting.study import study_conclusions, study_protocol, study_tables
-from parens.reporting.tabulation import FORMS, paragraph
-from parens.storage.tables import READERS
+from parens.reporting.tabulation import FORMS
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -47,6 +40,8 @@ def add_output_options(parser: ArgumentParser) -> None:
 
 
 def plan(arguments: Namespace) -> Callable[[Pool], None]:
+    from parens.storage.tables import READERS
+
     named = [text for text in arguments.study if text in SHIPPED or text.endswith(".toml")]
     overrides = given(arguments, "folds", "repeats", "seed", "members")
     if named and len(arguments.study) > 1:
@@ -82,6 +77,11 @@ def given(arguments: Namespace, *flags: str) -> dict[str, Any]:
 
 
 def planned(arguments: Namespace, checked: Checked) -> Callable[[Pool], None]:
+    from parens.cli.job import Job
+    from parens.cli.loading import announce
+    from parens.experiments.study.summary import summarise_study
+    from parens.reporting.study import study_conclusions, study_text
+
     options.require_distinct([*checked.paths], [arguments.out])
     job = Job(arguments, checked.study.identity(), list(map(describe, checked.readings)))
 
@@ -93,15 +93,6 @@ def planned(arguments: Namespace, checked: Checked) -> Callable[[Pool], None]:
         if arguments.json:
             print_json(summarise_study(results) | {"conclusions": study_conclusions(results)})
         else:
-            print(_printed(results, arguments.table))
+            print(study_text(results, arguments.table))
 
     return work
-
-
-def _printed(results: Results, form: str) -> str:
-    sections = list(map(FORMS[form], study_tables(results)))
-    if form == "text":
-        opening = paragraph(f"{results.extras['title']}. {study_protocol(results)}")
-        conclusions = map(paragraph, study_conclusions(results))
-        sections = [opening, *sections, *conclusions, timing(summarise_study(results))]
-    return "\n\n".join(sections)

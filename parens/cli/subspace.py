@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from parens.cli import comparison
+from parens.cli import options
 from parens.data.ranges import numbers
 from parens.ensembles.adamenn import Adamenn
 from parens.ensembles.subspace import SAMPLINGS, Subspace, baselines
@@ -35,13 +35,15 @@ def add_options(parser: ArgumentParser) -> None:
     add("--kept", type=int, metavar="L", help="of those, the rows that are used")
     add("--sharpness", type=float, default=5.0, metavar="C", help="0 is plain k-NN (default: 5)")
     add("--passes", type=int, default=1, metavar="N", help="default: 1")
-    _, output = comparison.add_options(parser)
+    _, output = options.add_comparison_options(parser)
     output.add_argument(
         "--weights", type=Path, metavar="FILE.csv", help="each held-out row's feature weights"
     )
 
 
 def plan(arguments: Namespace) -> Callable[[Pool], None]:
+    from parens.cli.comparison import Comparison
+
     relevance = Adamenn(
         k0=arguments.k0,
         k1=arguments.k1,
@@ -66,4 +68,4 @@ def plan(arguments: Namespace) -> Callable[[Pool], None]:
     neighbours, adamenn = baselines(ensemble)
     methods = {"k-NN": neighbours, "ADAMENN": adamenn, "ensemble": ensemble}
     title = f"{arguments.members} members by {arguments.sampling} sampling"
-    return comparison.Comparison(arguments, title, methods).plan()
+    return Comparison(arguments, title, methods).plan()

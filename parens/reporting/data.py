@@ -3,7 +3,6 @@
 from typing import Any
 
 from parens.data.phrases import counted, printable
-from parens.experiments.properties import MEASURES
 from parens.reporting.text import figure, listed, text_table
 
 
@@ -37,9 +36,9 @@ def data_text(data: dict[str, Any]) -> str:
     return "\n\n".join(sections)
 
 
-def properties_text(rows: list[dict[str, Any]]) -> str:
+def properties_text(rows: list[dict[str, Any]], meanings: dict[str, str]) -> str:
     cells = [
         [figure(v) if isinstance(v, float | None) else v for v in row.values()] for row in rows
     ]
-    key = text_table(list(MEASURES.items()), left=2)
+    key = text_table(list(meanings.items()), left=2)
     return f"{text_table([list(rows[0]), *cells])}\n\n{key}"

@@ -9,8 +9,8 @@ from parens.data.phrases import counted
 from parens.experiments.results import Results
 from parens.experiments.study.summary import summarise_study
 from parens.reporting.bias_variance import bias_variance_conclusions, bias_variance_tables
-from parens.reporting.comparison import protocol
-from parens.reporting.tabulation import Tabulation
+from parens.reporting.comparison import protocol, timing
+from parens.reporting.tabulation import FORMS, Tabulation, paragraph
 from parens.reporting.text import figure, listed, span
 
 Figures = dict[str, Any]
@@ -22,6 +22,15 @@ KEY_TO_MARKS = (
     "A published error marked * is further from ours than other folds and draws on the same rows "
     "would explain; one marked ** is outside our 95% interval."
 )
+
+
+def study_text(results: Results, form: str) -> str:
+    sections = list(map(FORMS[form], study_tables(results)))
+    if form == "text":
+        opening = paragraph(f"{results.extras['title']}. {study_protocol(results)}")
+        conclusions = map(paragraph, study_conclusions(results))
+        sections = [opening, *sections, *conclusions, timing(summarise_study(results))]
+    return "\n\n".join(sections)
 
 
 def study_tables(results: Results) -> list[Tabulation]:
