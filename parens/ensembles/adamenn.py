@@ -128,4 +128,4 @@ def _weights_and_rows(
 def _votes(relevance: Relevance, ks: tuple[int, ...], train: Train, queries: Array) -> Array:
     """One vote for each k's label, (n_ks, n_queries, n_classes)."""
     _, rows = _weights_and_rows(relevance, ks, train, queries)
-    return np.stack([member_points(train, rows, k, "simple") for k in ks])
+    return member_points(np.stack([member_shares(train, rows, k) for k in ks]), "simple")

@@ -13,7 +13,7 @@ from parens.data.repeats import units_of
 from parens.data.streams import Stream, Use
 from parens.data.tiles import blocks
 from parens.data.train import Train
-from parens.learners.neighbours.metric import class_worth
+from parens.learners.neighbours.votes import class_worth
 from parens.learners.scores import TIE
 
 DEFAULT_NEIGHBOURS = (1, 3, 5)

@@ -7,7 +7,7 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.train import Train
 from parens.ensembles.voting import borda_points
-from parens.learners.neighbours.metric import TIE_BONUS, class_worth, vote, vote_counts
+from parens.learners.neighbours.votes import TIE_BONUS, class_worth, vote, vote_counts
 from parens.learners.relevance import depth_for, first_copies, has_copies
 from parens.learners.scores import TIE, best_class, class_totals, log_priors, posteriors
 from parens.learners.weighted import NOWHERE
@@ -38,11 +38,10 @@ def member_labels(train: Train, rows: Array, k: int) -> Array:
     return vote(train.y.astype(narrow).take(rows[:k]), train.n_classes).astype(narrow, copy=False)
 
 
-def member_points(train: Train, rows: Array, k: int, rule: str) -> Array:
-    """Each member's one vote, spread over the classes, (..., n_classes)."""
+def member_points(shares: Array, rule: str) -> Array:
+    """Each member's one vote, spread over the classes, (..., n_classes), from its shares."""
     if rule == "simple":
-        return (member_labels(train, rows, k)[..., None] == np.arange(train.n_classes)) * 1.0
-    shares = member_shares(train, rows, k)
+        return (best_class(shares)[..., None] == np.arange(shares.shape[-1])) * 1.0
     # Shrunk so that a tie's winner is tied again, as tied classes share their Borda points.
     return shares if rule == "count" else borda_points(shares * (TIE / TIE_BONUS / 2))
 
@@ -59,9 +58,13 @@ def grid_points(train: Train, rows: Array, ks: Sequence[int], rules: Sequence[st
     patterns, examples = _patterns(train, searches)
     starts = np.arange(0, len(patterns) + 1, n_members)
     times = csr_array((np.ones(len(patterns)), patterns, starts), (len(starts) - 1, len(examples)))
+    points = np.empty((n_counts, len(ks), len(rules), n_queries, train.n_classes))
     examples = searches.take(examples, axis=1)
-    points = [times @ member_points(train, examples, k, rule) for k in ks for rule in rules]
-    return np.moveaxis(np.reshape(points, (len(ks), len(rules), n_counts, n_queries, -1)), 2, 0)
+    for place, k in enumerate(ks):
+        shares = member_shares(train, examples, k)
+        totals = times @ np.hstack([member_points(shares, rule) for rule in rules])
+        points[:, place] = totals.reshape(n_counts, n_queries, len(rules), -1).swapaxes(1, 2)
+    return points
 
 
 def _patterns(train: Train, rows: Array) -> tuple[Array, Array]:

@@ -13,9 +13,10 @@ from parens.learners.weighted import (
     nearest_weighted,
     products,
     pruning,
+    scanning,
     search,
     searches,
-    shortlist,
+    sharing,
 )
 from tests.plain import subspaces as plain
 from tests.subspace_tables import TABLES, hard_case
@@ -47,7 +48,8 @@ def test_small_tiles_find_the_exact_rows(seed, depth, n_features, decimals):
     weights = np.random.default_rng(seed).choice([1e-3, 1, 2], (3, 10, n_features))
     with pytest.MonkeyPatch.context() as patch:
         use(patch, WAYS[seed % 2])
-        patch.setattr(shortlist, "CANDIDATES_PER_BATCH", 50)
+        patch.setattr(scanning, "CANDIDATES_PER_BATCH", 50)
+        patch.setattr(scanning, "MOST_ROWS_TO_SORT", 256 * (seed % 4 < 2))
         for name in ("DISTANCES_PER_TILE", "LEAST_SEARCHES_PER_TILE", "TERMS_PER_TILE"):
             patch.setattr(searches, name, 2)
         patch.setattr(searches, "TERMS_PER_SUM", 3)
@@ -56,7 +58,7 @@ def test_small_tiles_find_the_exact_rows(seed, depth, n_features, decimals):
 
 
 @pytest.mark.parametrize("name", TABLES)
-@pytest.mark.parametrize("way", [*WAYS, products.SharedProducts])
+@pytest.mark.parametrize("way", [*WAYS, sharing.SharedProducts])
 def test_every_way_finds_the_exact_rows_of_hard_tables(way, name, monkeypatch):
     use(monkeypatch, way)
     train, queries = hard_case(name)

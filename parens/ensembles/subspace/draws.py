@@ -69,7 +69,7 @@ class FeatureSampler(Record):
             numbers = (numbers + _shifts(train, queries)) % 1
         if self.replace:
             return _times_drawn((numbers * train.n_features).astype(np.intp), sizes)
-        return _earliest(numbers, sizes).astype(float)
+        return _earliest(numbers, sizes).astype(np.float32)
 
     def _weighted(self, chances: Array, numbers: Array, sizes: Array) -> Array:
         if self.fraction is not None:
@@ -96,7 +96,7 @@ def _times_drawn(drawn: Array, sizes: Array) -> Array:
     firsts = np.arange(0, drawn.size, drawn.shape[2]).reshape(*drawn.shape[:2], 1)
     cells, turns = drawn + firsts, np.broadcast_to(np.arange(drawn.shape[2]), drawn.shape)
     times = [np.bincount(cells[turns < size[:, None]], minlength=drawn.size) for size in sizes]
-    return np.array(times, float).reshape(len(sizes), *drawn.shape)
+    return np.array(times, np.float32).reshape(len(sizes), *drawn.shape)
 
 
 def _sizes_within(chances: Array, fraction: float) -> Array:

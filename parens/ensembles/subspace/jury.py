@@ -16,6 +16,7 @@ from parens.ensembles.neighbour_votes import (
     grid_points,
     member_labels,
     member_points,
+    member_shares,
 )
 from parens.ensembles.subspace.draws import FeatureSampler
 from parens.ensembles.voting import VOTES, tally
@@ -92,7 +93,7 @@ class SubspaceJury(Part):
             if self.rule == "simple":
                 points[tile] = tally(labels[:, tile], train.n_classes)
             else:
-                given = member_points(train, rows[:, 0], k, self.rule)
+                given = member_points(member_shares(train, rows[:, 0], k), self.rule)
                 points[tile], items[:, tile] = given.sum(axis=0), given[: len(items)]
             if self.grid_features:
                 cells = best_class(grid_points(train, rows[:, 1:], ks, VOTES))

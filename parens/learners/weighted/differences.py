@@ -26,7 +26,7 @@ class Differences(Searches):
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
         train, room, n_slabs = self.train, Room(), -(-self.train.n_rows // n_lanes)
         rows = train.shared(("float32 rows", n_lanes), lambda: _padded(train.X, n_slabs * n_lanes))
-        weights = self.weights.astype(np.float32).swapaxes(0, 1)
+        weights = self.rounded_weights.swapaxes(0, 1)
         size = self.per_tile
         for tile in blocks(len(self.queries), size // max(weights.shape[1], 2 * train.n_features)):
             terms = self.metric.feature_terms(self.queries[tile, None].astype(np.float32), rows)

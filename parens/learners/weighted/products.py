@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.weighted.searches import Room, Searches, multiply, n_additions
-
-MEMBERS_PER_PARTY = 5
 
 
 def term_features(train: Train) -> Array:
@@ -57,23 +54,25 @@ class Products(Searches):
         z = self.metric.coordinates(queries)
         levels, seen = self.metric.query_levels(queries, self.metric.levels()), ~np.isnan(z)
         self.asked = np.concatenate([seen, np.where(seen, -2 * z, 0), levels], 1, dtype=np.float32)
-        self.term_weights = weights.astype(np.float32).take(term_features(train), axis=2)
+        self.term_weights = self.rounded_weights.take(term_features(train), axis=2)
         self.n_used = int(np.count_nonzero(self.term_weights, axis=2).max())
         # An estimate errs by at most (n + 6) half-epsilons of the sum of its terms' sizes, if no
         # term goes through more than n additions. That sum is below 6 (z^2 + d^2), since
         # |x| <= |z| + d. Two errors can swap two rows.
-        n = min(self.n_used + 1, 2 * n_additions(self.asked.shape[1] + 1))
-        self.slack = 6.5 * (n + 6) * 2.0**-23
+        self.slack = 6.5 * (min(self.n_used + 1, self._most_additions()) + 6) * 2.0**-23
         self.stretch = 1 + self.slack
 
+    def _most_additions(self) -> int:
+        return 2 * n_additions(self.asked.shape[1] + 1)  # `own_terms` sums a sum
+
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
-        rows, room = self._rows(n_lanes), Room()
+        rows, room = self.encoded_rows(n_lanes), Room()
         for numbers, asked, own_rows in self._sides(rows):
             for tile in blocks(numbers.shape[1], self.per_tile):
                 out = room.shaped(len(rows), *numbers[:, tile].shape, n_lanes)
                 yield numbers[:, tile], multiply(asked[:, tile], own_rows, out)
 
-    def _rows(self, n_lanes: int) -> Array:
+    def encoded_rows(self, n_lanes: int) -> Array:
         train, order = self.train, np.arange(self.train.n_rows)
         return train.shared(("slabs", n_lanes), lambda: encode_rows(train, order, n_lanes))
 
@@ -104,7 +103,7 @@ class Products(Searches):
         terms, factors = terms[:, -width:], factors[:, -width:]
         own_rows = room.shaped(len(rows), *terms.shape, rows.shape[2])
         rows.take(terms, axis=1, out=own_rows, mode="clip")
-        self._constant_sums(members, rows, own_rows[:, :, -2])
+        self.constant_sums(members, rows, own_rows[:, :, -2])
         asked = self.asked.take(terms, axis=1, mode="clip")
         asked *= factors
         asked[..., -2], asked[..., -1] = 1, self.squares[self.numbers[members].T]
@@ -113,7 +112,7 @@ class Products(Searches):
     @cached_property
     def _own(self) -> tuple[Array, Array]:
         """Each member's varying terms and their weights, then two places for the rows' 1."""
-        weights = self.term_weights[:, 0] * ~self._is_constant
+        weights = self.term_weights[:, 0] * ~self.is_constant
         used = weights != 0
         width = int(used.sum(axis=1).max())
         terms = np.full((len(weights), width + 2), used.shape[1])
@@ -122,40 +121,11 @@ class Products(Searches):
         return terms, weights.take(cells, mode="clip")
 
     @cached_property
-    def _is_constant(self) -> Array:
+    def is_constant(self) -> Array:
         """(n_terms,) the terms that are 1 for every query, as those of x^2 are without gaps."""
         return (self.asked == 1).all(axis=0)
 
-    def _constant_sums(self, members: slice, rows: Array, out: Array | None = None) -> Array:
+    def constant_sums(self, members: slice, rows: Array, out: Array | None = None) -> Array:
         """What those terms add, (n_slabs, n_members, n_lanes)."""
-        n = self._is_constant.nonzero()[0].max(initial=0) + 1
-        return multiply(self.term_weights[members, 0, :n] * self._is_constant[:n], rows[:, :n], out)
-
-
-class SharedProducts(Products):
-    """For members that each keep many features, at a weight of 1.
-
-    Among five members, each term belongs to one of 32 subsets of them. One sum for each subset
-    takes every term once, and a member's distance is the total of its subsets' sums.
-    """
-
-    def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
-        rows, room = self._rows(n_lanes), Room()
-        for members in blocks(len(self.weights), MEMBERS_PER_PARTY):
-            uses = (self.term_weights[members, 0] != 0) & ~self._is_constant
-            subsets = np.einsum("m,mt->t", 1 << np.arange(len(uses), dtype=np.uint8), uses)
-            ends = np.bincount(subsets, minlength=2 ** len(uses)).cumsum().tolist()
-            terms = subsets.argsort(kind="stable")
-            belongs = (np.arange(1, len(ends)) >> np.arange(len(uses))[:, None] & 1).astype(
-                np.float32
-            )
-            constant = self._constant_sums(members, rows)[:, :, None]
-            for tile in blocks(len(self.queries), self.per_tile // 4):
-                asked, numbers = self.asked[tile], self.numbers[members, tile]
-                sums = room.shaped(len(rows), len(ends) - 1, len(asked), n_lanes)
-                for subset, (start, stop) in enumerate(pairwise(ends)):
-                    own = terms[start:stop]
-                    multiply(asked.take(own, axis=1), rows.take(own, axis=1), sums[:, subset])
-                totals = belongs @ sums.reshape(*sums.shape[:2], -1)
-                totals = totals.reshape(len(rows), *numbers.shape, n_lanes)
-                yield numbers, totals + constant + self.squares[numbers][..., None]
+        n = self.is_constant.nonzero()[0].max(initial=0) + 1
+        return multiply(self.term_weights[members, 0, :n] * self.is_constant[:n], rows[:, :n], out)

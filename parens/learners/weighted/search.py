@@ -9,10 +9,12 @@ from parens.learners.neighbours.metric import Metric
 from parens.learners.neighbours.search import Search
 from parens.learners.weighted.differences import Differences
 from parens.learners.weighted.ordering import first_in_order
-from parens.learners.weighted.products import Products, SharedProducts, n_terms
+from parens.learners.weighted.products import Products, n_terms
 from parens.learners.weighted.pruning import pruned_shortlist, queries_per_block
+from parens.learners.weighted.scanning import scan
 from parens.learners.weighted.searches import NOWHERE, Searches, are_blank, exact_distances
-from parens.learners.weighted.shortlist import select, shortlists
+from parens.learners.weighted.sharing import SharedProducts
+from parens.learners.weighted.shortlist import settle
 
 MOST_PAIRS_TO_SORT = 2**14
 MOST_TERMS_PER_QUERY = 2**22
@@ -113,11 +115,13 @@ def _nearest(train: Train, queries: Array, weights: Array, depth: int, dissent: 
         products = Products(train, queries[:size], weights[:, :size])
         if (shortlist := pruned_shortlist(products, depth)) is None:
             break
-        pieces.append(select(products, [shortlist], depth, dissent))
+        found = np.full((depth, *products.numbers.shape), NOWHERE)
+        settle(products, shortlist, dissent, found.reshape(depth, -1))
+        pieces.append(found)
         queries, weights = queries[size:], weights[:, size:] if weights.shape[1] > 1 else weights
     if len(queries):
         searches = _cheapest(train, queries, weights)(train, queries, weights)
-        pieces.append(select(searches, shortlists(searches, depth), depth, dissent))
+        pieces.append(scan(searches, depth, dissent))
     return np.concatenate(pieces, axis=2)
 
 

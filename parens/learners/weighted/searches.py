@@ -40,9 +40,10 @@ class Searches(ABC):
         least = min(LEAST_SEARCHES_PER_TILE, 2**23 // train.n_rows)
         self.per_tile = max(DISTANCES_PER_TILE // max(train.n_rows, 32), least, 1)
         self.blank = are_blank(train, queries, weights).ravel()
-        squares = np.zeros(queries.shape)
+        self.rounded_weights = weights.astype(np.float32, copy=False)
+        squares = np.zeros(queries.shape, np.float32)
         squares[:, metric.numeric] = np.fmax(np.square(metric.coordinates(queries)), 0)
-        self.squares = weighted_sums(weights, squares).ravel().astype(np.float32)
+        self.squares = _weighted_sums(self.rounded_weights, squares).ravel()
 
     @abstractmethod
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
@@ -85,14 +86,14 @@ def are_blank(train: Train, queries: Array, weights: Array) -> Array:
     """(n_members, n_queries) the searches that weigh no known feature."""
     if (known := known_features(train, queries)).all():
         return np.zeros((len(weights), len(queries)), bool)
-    return weighted_sums(weights, known) == 0
+    return _weighted_sums(weights, known) == 0
 
 
-def weighted_sums(weights: Array, values: Array) -> Array:
+def _weighted_sums(weights: Array, values: Array) -> Array:
     """(n_members, n_queries), from weights (n_members, n_queries or 1, n) and (n_queries, n)."""
     if weights.shape[1] == 1:
-        return weights[:, 0] @ values.T
-    return np.einsum("mqd,qd->mq", weights, values)
+        return multiply(weights[:, 0], values.T)
+    return multiply(weights.swapaxes(0, 1), values[..., None])[..., 0].T
 
 
 def multiply(asked: Array, rows: Array, out: Array | None = None) -> Array:

@@ -1,11 +1,6 @@
-"""The few nearest rows of very many searches, without sorting any search's distances.
+"""From a few candidates for each of very many searches to their nearest rows, exactly."""
 
-Row r is in lane r % n_lanes. The k-th smallest of a search's lane minima is at least its k-th
-distance, and hardly more, so the rows within it are a shortlist of little more than k.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from math import isqrt
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +9,6 @@ from parens.data.record import Array
 from parens.data.train import Train
 from parens.learners.neighbours.metric import nearest_first
 from parens.learners.weighted.searches import NOWHERE, Searches, exact_distances
-
-CANDIDATES_PER_BATCH = 2**14
 
 
 class Shortlist(NamedTuple):
@@ -42,41 +35,12 @@ def ceilings(minima: Array, depth: int) -> Array:
     return np.abs(np.sort(minima.view(np.int32))[..., depth - 1].view(np.float32))
 
 
-def shortlists(searches: Searches, depth: int) -> Iterator[Shortlist]:
-    """Whole searches' candidates among all rows, in batches so large that they take few calls."""
-    n_rows = searches.train.n_rows
-    # Enough lanes that neighbours seldom share one, and that each is short.
-    n_lanes = 1 << (max(32, 4 * depth, min(isqrt(3 * n_rows // 2), 256)) - 1).bit_length()
-    batch, size = [], 0
-    for numbers, slabs in searches.tiles(n_lanes):
-        numbers, slabs = numbers.ravel(), slabs.reshape(len(slabs), -1, n_lanes)
-        slabs[-1, :, n_rows - (len(slabs) - 1) * n_lanes :] = np.inf
-        minima = np.minimum.reduce(slabs)
-        limits = searches.beyond(numbers, ceilings(minima, depth))
-        limits[searches.blank[numbers]] = -np.inf
-        lanes = (minima <= limits[:, None]).ravel().nonzero()[0]
-        owners = lanes // n_lanes
-        estimates = slabs.reshape(len(slabs), -1).take(lanes, axis=1)
-        cells = (estimates <= limits[owners]).ravel().nonzero()[0]
-        slab = cells // max(1, len(lanes))
-        lane = cells - slab * len(lanes)
-        rows = slab * n_lanes + (lanes[lane] & (n_lanes - 1))
-        batch.append(Shortlist(numbers[owners[lane]], rows, estimates.take(cells)))
-        if (size := size + len(rows)) >= CANDIDATES_PER_BATCH:
-            yield joined(batch)
-            batch, size = [], 0
-    if size:
-        yield joined(batch)
-
-
-def select(searches: Searches, lists: Iterable[Shortlist], depth: int, dissent: int) -> Array:
-    """The nearest rows, (depth, n_members, n_queries), or NOWHERE for a search with no list."""
-    found = np.full((depth, searches.numbers.size), NOWHERE)
-    for shortlist in lists:
-        if dissent >= 0:
-            shortlist = _settle_majorities(searches.train, shortlist, dissent, found)
+def settle(searches: Searches, shortlist: Shortlist, dissent: int, found: Array) -> None:
+    """Write the nearest rows of the searches in this shortlist into found, (depth, n_searches)."""
+    if dissent >= 0:
+        shortlist = _settle_majorities(searches.train, shortlist, dissent, found)
+    if len(shortlist.rows):
         _settle_in_order(searches, shortlist, found)
-    return found.reshape(depth, *searches.numbers.shape)
 
 
 def _settle_in_order(searches: Searches, shortlist: Shortlist, found: Array) -> None:
