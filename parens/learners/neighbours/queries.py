@@ -12,7 +12,7 @@ from parens.learners.neighbours.metric import Metric
 from parens.learners.neighbours.search import Search
 from parens.learners.neighbours.walk import CELLS_PER_TILE, Walk, Walker, likely_depth
 
-MOST_LISTED = 2**25
+MOST_LISTED = 2**24
 
 
 class Queries:

@@ -16,7 +16,7 @@ from parens.learners.neighbours.screen import Asked, Candidates, Screen
 from parens.learners.scores import TIE
 
 MOST_DIRECT_WORK = 50_000  # pairs times features, below which a screen saves nothing
-MOST_CANDIDATES = 2**20
+MOST_CANDIDATES = 2**19
 BATCH = 2**14  # queries, which are sorted as 16-bit numbers
 ROWS_FOR_LEAVES = 2**13  # in up to six columns, and twice as many for each of the next two
 QUERIES_FOR_LEAVES = 1024  # asked so far: about what ordering the rows costs
