@@ -9,15 +9,6 @@ from parens.data.record import Array
 ROWS_TO_JUDGE_SPREAD = 64
 
 
-def order_in_space(points: Array, leaf_size: int) -> Array:
-    """An order, (n_points,), in which each run of `leaf_size` points is a cell of a k-d tree.
-
-    points : (n_points, n_dimensions), without gaps. Runs that are close in the order tend to be
-    close in space, so this also gathers queries into compact tiles.
-    """
-    return _divide(points, leaf_size)[0]
-
-
 def _divide(points: Array, leaf_size: int) -> tuple[Array, Array, Array]:
     """The order, and the dimension and value of the cut that each leaf starts at.
 

@@ -18,12 +18,12 @@ from parens.ensembles.samples import bootstrap_counts
 from parens.learners.kernels import (
     AdaptiveKernelDensity,
     KernelDensity,
-    bandwidths,
+    columns,
     exact,
     members,
-    one_tile,
     pilot,
     screen,
+    search,
     tuning,
 )
 from parens.learners.kernels.bandwidths import RULES
@@ -115,14 +115,14 @@ def test_fast_equals_direct(kind, rule, name):
 @pytest.mark.parametrize("name", ["numeric", "mixed", "mixed with gaps", "degenerate"])
 def test_tiles_change_nothing(kind, name, monkeypatch):
     for module, constant, value in [
-        (bandwidths, "CELLS_KEPT", 0),
+        (columns, "CELLS_KEPT", 0),
         (exact, "TERMS_PER_TILE", 1),
         (exact, "ROWS_PER_TILE", 7),
         (screen, "CELLS_PER_PANEL", 1),
         (screen, "ROWS_PER_TILE", 9),
         (screen, "TERMS_PER_TILE", 150),
-        (screen, "BYTES_KEPT", 0),
-        (one_tile, "MOST_ROWS", 0),
+        (screen, "BYTES_KEPT", -1e9),
+        (screen, "TERMS_PER_CHOICE", 0),
         (members, "SCORES_PER_TILE", 200),
         (members, "TERMS_PER_SET_UP", -1e6),
         (pilot, "TERMS_PER_TILE", 300),
@@ -138,7 +138,7 @@ def test_tiles_change_nothing(kind, name, monkeypatch):
 @pytest.mark.parametrize("name", TABLES)
 def test_members_screened_together_keep_their_labels(kind, multiplier, name, monkeypatch):
     monkeypatch.setattr(members, "TERMS_PER_SET_UP", -1e9)
-    monkeypatch.setattr(one_tile, "TERMS_PER_TILE", 1000)
+    monkeypatch.setattr(screen, "TERMS_PER_TILE", 1000)
     train, queries = train_and_queries(TABLES[name])
     counts = bootstrap(train, 5)
     counts[1, train.y == 1] = counts[2, ::2] = 0
@@ -256,7 +256,7 @@ def test_training_labels_are_the_labels_of_those_rows():
     "table", [clusters(1500, 1.5), clusters(1500, 8), mixed(1000, gaps=0), degenerate()]
 )
 def test_skipping_cells_changes_no_label(rule, table, monkeypatch):
-    monkeypatch.setattr(members, "ROWS_WORTH_SEARCHING", 0)
+    monkeypatch.setattr(search, "ROWS_WORTH_SEARCHING", 0)
     train, queries = train_and_queries(table, table.n_rows // 4)
     queries[:3, 0] = np.nan, 50, 1e12
     counts = bootstrap(train, 6)
@@ -266,7 +266,7 @@ def test_skipping_cells_changes_no_label(rule, table, monkeypatch):
 
 
 def test_most_cells_of_clustered_rows_are_never_summed(monkeypatch):
-    monkeypatch.setattr(members, "ROWS_WORTH_SEARCHING", 0)
+    monkeypatch.setattr(search, "ROWS_WORTH_SEARCHING", 0)
     n_terms, exp2 = [], screen.exp2
     monkeypatch.setattr(screen, "exp2", lambda terms: n_terms.append(terms.size) or exp2(terms))
     train, queries = train_and_queries(clusters(6000, 5, 8), 500)

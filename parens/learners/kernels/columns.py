@@ -7,17 +7,21 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.train import Train
 
+CELLS_KEPT = 2**21
+
 
 class Columns:
     """How the columns of one Train are read. The levels of all discrete columns share one axis."""
 
     def __init__(self, train: Train, smoothing: float) -> None:
-        self.continuous = np.flatnonzero(train.n_levels == 0)
-        self.discrete = np.flatnonzero(train.n_levels)
-        self.smoothing = smoothing
-        self.sizes = train.n_levels[self.discrete]
-        self.ordinal = train.ordinal[self.discrete]
-        self.n_levels = int(self.sizes.sum())
+        self.X, self.has_gaps, self.smoothing = train.X, train.has_gaps, smoothing
+        self.continuous = (train.n_levels == 0).nonzero()[0]
+        self.discrete = train.n_levels.nonzero()[0]
+        self.sizes, self.ordinal = train.n_levels[self.discrete], train.ordinal[self.discrete]
+        self.n_levels, n_continuous = sum(self.sizes.tolist()), len(self.continuous)
+        self.gaussian_width = 3 * n_continuous if self.has_gaps else 2 * n_continuous + 1
+        self.width = self.gaussian_width + self.n_levels + self.has_gaps * train.n_features
+        self._kept = self._expanded(self.X) if train.n_rows * self.width <= CELLS_KEPT else None
 
     @staticmethod
     def of(train: Train, smoothing: float) -> "Columns":
@@ -26,6 +30,32 @@ class Columns:
     def numbers(self, rows: Array) -> Array:
         """The continuous columns of prepared rows."""
         return rows.take(self.continuous, axis=-1) if self.n_levels else rows
+
+    def expand(self, rows: Array | slice, centre: Array | None = None) -> Array:
+        """All that a kernel or a moment is linear in, for these training rows, (n_rows, width).
+
+        First comes the Gaussian part: the first, second and zeroth powers of the continuous
+        columns, with zeros at gaps. Then come the `log_kernels`, and flags for the gaps. A table
+        without gaps has no flags, and one column of zeroth powers.
+        """
+        if self._kept is None or centre is not None:
+            return self._expanded(self.X[rows], centre)
+        return self._kept[rows]
+
+    def _expanded(self, X: Array, centre: Array | None = None) -> Array:
+        table, n_continuous = np.empty((len(X), self.width)), len(self.continuous)
+        numbers = self.numbers(X) if centre is None else self.numbers(X) - centre
+        observed: Array | int = 1
+        if self.has_gaps:
+            observed = ~np.isnan(numbers)
+            numbers = np.where(observed, numbers, 0)
+            table[:, -X.shape[1] :] = np.isnan(X)
+        table[:, :n_continuous] = numbers
+        np.square(numbers, out=table[:, n_continuous : 2 * n_continuous])
+        table[:, 2 * n_continuous : self.gaussian_width] = observed
+        if self.n_levels:
+            table[:, self.gaussian_width :][:, : self.n_levels] = self.log_kernels(X)
+        return table
 
     def gaps(self, rows: Array) -> Array | None:
         """Where the continuous columns have gaps, or None if nowhere."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import starmap
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,11 +15,14 @@ from parens.learners.kernels.bandwidths import (
     CELLS_PER_TILE,
     LEAST,
     NO_SPREAD,
-    Sample,
     bandwidths,
+    moments,
+    quartile_range,
 )
 from parens.learners.kernels.columns import Columns
 from parens.learners.scores import class_totals, log_priors
+
+Index: TypeAlias = Array | slice | int
 
 ABSENT = -1e300
 """The log of a count of zero. It is finite, so that differences are never NaN."""
@@ -62,6 +65,11 @@ class Densities(Members):
     def adaptive(self) -> bool:
         return self.log_factors.size > 0
 
+    @property
+    def present(self) -> Array:
+        """(n_members, n_classes, 1) the classes that each member drew."""
+        return np.isfinite(self.log_shares[..., None])
+
     @cached_property
     def log_peaks(self) -> Array:
         """Log of 1 / bandwidth, shaped like `precisions`. Kernels are summed without it."""
@@ -83,22 +91,22 @@ class Densities(Members):
             logs[..., columns.discrete] = np.add.reduceat(shares, columns.starts, axis=-1)
         return logs
 
-    def log_weights(self, members: Array, rows: Array) -> Array:
-        """Log of each row's count, less what widening takes from its height. Indices broadcast."""
-        cells = members * self.train.n_rows + rows
-        counts = self.counts.take(cells)
+    def log_weights(self, members: Index, rows: Index) -> Array:
+        """Log of `counts[members, rows]`, less what widening takes from a kernel's height."""
+        counts = self.counts[members, rows]
         if counts.dtype == np.uint8:
             logs = LOG_COUNTS.take(counts)
         else:
             logs = np.log(counts, out=np.full(counts.shape, ABSENT), where=counts > 0, dtype=float)
-        if self.adaptive:
-            used = self.precisions[:, 0] > 0
-            n_widened = used.sum(axis=1)[members]
-            if self.train.has_gaps:
-                observed = 1.0 - np.isnan(self.columns.numbers(self.train.X[rows]))
-                n_widened = np.vecdot(1.0 * used[members], observed)
-            logs -= n_widened * self.log_factors.take(cells)
-        return logs
+        return logs - self._flattening[members, rows] if self.adaptive else logs
+
+    @cached_property
+    def _flattening(self) -> Array:
+        """(n_members, n_rows) the log factor, once for each Gaussian that it widens."""
+        used = 1.0 * (self.precisions[:, 0] > 0)
+        if not self.train.has_gaps:
+            return used.sum(axis=1, keepdims=True) * self.log_factors
+        return used @ ~np.isnan(self.columns.numbers(self.train.X)).T * self.log_factors
 
     def total_log_peaks(self, gaps: Array | None) -> Array:
         """(n_members, n_classes, n_queries or 1), over the columns that each query has.
@@ -108,18 +116,15 @@ class Densities(Members):
         return self.log_peaks.sum(2, keepdims=True) if gaps is None else self.log_peaks @ ~gaps.T
 
     def offsets(self, gaps: Array | None) -> Array:
-        """What turns log kernel sums into scores, (n_classes, n_members, n_queries or 1)."""
-        return (self.total_log_peaks(gaps) + self.log_shares[..., None]).swapaxes(0, 1)
+        """What turns log kernel sums into scores, (n_members, n_classes, n_queries or 1)."""
+        return self.total_log_peaks(gaps) + self.log_shares[..., None]
 
 
-def samples(train: Train, columns: Columns) -> tuple[Sample, list[Sample]]:
-    """The continuous columns of all rows, and of each class."""
-
-    def make() -> tuple[Sample, list[Sample]]:
-        X, gaps = columns.numbers(train.X), train.has_gaps
-        return Sample(X, gaps), [Sample(X[rows], gaps) for rows in train.class_slices]
-
-    return train.shared(Sample, make)
+def runs(numbers: Array) -> list[tuple[int, slice]]:
+    """Each of some sorted whole numbers, with the slice that it fills."""
+    first = int(numbers[0])
+    edges = pairwise(numbers.searchsorted(np.arange(first, numbers[-1] + 2)).tolist())
+    return [(number, slice(*ends)) for number, ends in enumerate(edges, first) if ends[0] < ends[1]]
 
 
 def estimate(
@@ -127,18 +132,20 @@ def estimate(
 ) -> dict[str, Array]:
     """The arrays of classical `Densities`."""
     totals = class_totals(train, counts)
-    whole, classes = samples(train, columns)
-    _, mean, spread = whole.moments(counts)
+    _, mean, spread = moments(columns, counts, slice(0, train.n_rows))
     mean, overall = mean[:, None], spread[:, None]
     size, spread, varies = totals[..., None], overall, overall > NO_SPREAD
     if rule != "overall" or train.has_gaps:
-        shares = list(zip(classes, (counts[:, rows] for rows in train.class_slices), strict=True))
-        by_class = zip(*starmap(Sample.moments, shares), strict=True)
+        by_class = zip(
+            *(moments(columns, counts, rows) for rows in train.class_slices), strict=True
+        )
         size, class_mean, class_spread = (np.stack(each, axis=1) for each in by_class)
     if rule != "overall":
         spread = np.where(class_spread > NO_SPREAD * overall, class_spread, overall)
     if rule == "silverman":
-        robust = np.stack(list(starmap(Sample.quartile_range, shares)), axis=1) / 1.34
+        X = columns.numbers(train.X)
+        ranges = [quartile_range(X[rows], counts[:, rows]) for rows in train.class_slices]
+        robust = np.stack(ranges, axis=1) / 1.34
         spread = np.where(robust > NO_SPREAD * overall, np.fmin(robust, spread), spread)
     widths = bandwidths(rule, size, spread, varies.sum(axis=2, keepdims=True))
     variances = np.square(min(multiplier, 1e50) * widths) + 1e-100  # so that no square overflows

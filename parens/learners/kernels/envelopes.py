@@ -5,16 +5,19 @@ and at the narrowest bandwidths, computed once and weighted by each member's cou
 member's sum.
 """
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
 
 from parens.data.record import Array
-from parens.learners.kernels.columns import Columns
+from parens.data.tiles import blocks
 from parens.learners.kernels.densities import Densities
 
-LEVELS_KEPT = 2**20
 ROUNDING = 2.0**-24
+LONGEST_SUM = 512
+"""Rounding grows with the length of a sum, so a wider product is added up in parts."""
+
 LOG2_E = float(np.log2(np.e))
 
 
@@ -26,14 +29,15 @@ class Features:
     error : the most that rounding changes a product, as a share of its terms' absolute sum.
     """
 
-    def __init__(self, queries: Array, columns: Columns, training_gaps: bool) -> None:
+    def __init__(self, fit: Densities, queries: Array) -> None:
+        columns = fit.columns
         self.queries, self.gaps = queries, columns.gaps(queries)
         x = columns.numbers(queries).T
         if self.gaps is not None:
             x = np.where(self.gaps.T, 0, x)
         self.squares = np.square(x, order="C") * LOG2_E
         parts = [np.ones((2, len(queries))), x]
-        if training_gaps:
+        if fit.train.has_gaps:
             parts.append(x * x)
         if columns.n_levels:
             parts.append(columns.indicators(queries).T)
@@ -42,7 +46,16 @@ class Features:
         self.values = np.empty((sum(map(len, parts)), len(queries)), np.float32)
         np.concatenate(parts, out=self.values)
         self.values *= LOG2_E
-        self.error = (len(self.values) + 8) * ROUNDING
+        width = len(self.values)
+        self.error = (min(width, LONGEST_SUM) + width // LONGEST_SUM + 8) * ROUNDING
+
+
+def product(coefficients: Array, values: Array) -> Array:
+    """Log kernels in bits, (n_kernels, n_queries)."""
+    if len(values) <= LONGEST_SUM:
+        return coefficients @ values
+    parts = blocks(len(values), LONGEST_SUM)
+    return reduce(iadd, (coefficients[:, part] @ values[part] for part in parts))
 
 
 class Envelope:
@@ -55,9 +68,10 @@ class Envelope:
         self.fit, self.side = fit, side
         self.precisions = self._extreme(fit.precisions, -1)
         # How far adaptive factors can scale a squared distance, and raise a log kernel.
-        self.most_narrowing, self.most_lift = 1.0, 0.0
+        self.most_narrowing, self.most_lift, self.most_rise = 1.0, 0.0, 0.0
         if fit.adaptive:
             self.most_narrowing = float(np.exp(-2 * fit.log_factors.min()))
+            self.most_rise = -self.precisions.shape[1] * float(fit.log_factors.min())
             self.most_lift = 2 * self.precisions.shape[1] * float(fit.log_factors.max())
 
     def _extreme(self, values: Array, way: int) -> Array:
@@ -80,12 +94,12 @@ class Envelope:
         heights = fit.gap_heights + pull * np.square(fit.gap_means - means) / 2
         return means, precisions, self._extreme(heights, 1)
 
-    def cancelled(self, squares: Array, gaps: Array | None) -> Array:
+    def cancelled(self, squares: Array, gaps: Array | None, error: float) -> Array:
         """A bound on all that cancels in a product, (n_classes, n_queries), from the queries'
         squares in bandwidths. It holds for rows that are close to the query."""
         if gaps is not None:
             squares = squares + self._largest_constants @ gaps.T
-        return 6 * self.most_narrowing * squares
+        return 6 * error * self.most_narrowing * squares
 
     @cached_property
     def _largest_constants(self) -> Array:
@@ -149,17 +163,10 @@ class Envelope:
         return np.exp(-2 * extreme), lifts
 
     def _log_levels(self, rows: Array, labels: Array) -> Array:
-        train, columns = self.fit.train, self.fit.columns
-        if train.n_rows * columns.n_levels <= LEVELS_KEPT:
-            kept = train.shared((Envelope, columns), lambda: _level_kernels(columns, train.X))
-            log_kernels, gaps = (each.take(rows, axis=0) for each in kept)
-        else:
-            log_kernels, gaps = _level_kernels(columns, train.X.take(rows, axis=0))
-        if train.has_gaps:
-            log_kernels += gaps * self._extreme(self.fit.gap_levels, 1).take(labels, axis=0)
+        columns = self.fit.columns
+        rest = columns.expand(rows)[:, columns.gaussian_width :]
+        log_kernels, gaps = rest[:, : columns.n_levels], rest[:, columns.n_levels :]
+        if columns.has_gaps:
+            log_shares = self._extreme(self.fit.gap_levels, 1).take(labels, axis=0)
+            return log_kernels + gaps.take(columns.owner, axis=1) * log_shares
         return log_kernels
-
-
-def _level_kernels(columns: Columns, X: Array) -> tuple[Array, Array]:
-    """The rows' log kernel at each level, and whether they have a gap in that level's column."""
-    return columns.log_kernels(X), np.isnan(X).take(columns.owner, axis=1)

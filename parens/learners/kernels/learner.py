@@ -13,7 +13,8 @@ from parens.learners.kernels import pilot, tuning
 from parens.learners.kernels.bandwidths import RULES
 from parens.learners.kernels.columns import Columns
 from parens.learners.kernels.densities import estimate
-from parens.learners.kernels.members import ROWS_WORTH_SEARCHING, KernelMembers
+from parens.learners.kernels.members import KernelMembers
+from parens.learners.kernels.search import ROWS_WORTH_SEARCHING
 from parens.learners.team import ALONE, Team
 
 CRITERIA = ("error", "log-loss")

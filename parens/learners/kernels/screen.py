@@ -1,7 +1,6 @@
-"""Bounds on every member's class scores, from float32 sums over the envelopes."""
+"""Bounds on the members' class scores, from float32 kernel sums and the most that they can err."""
 
-from collections.abc import Hashable
-from itertools import pairwise
+from collections.abc import Hashable, Mapping
 from math import log
 from typing import NamedTuple
 
@@ -9,29 +8,46 @@ import numpy as np
 
 from parens.data.record import Array
 from parens.data.tiles import blocks
-from parens.data.train import Train
-from parens.learners.kernels.densities import Densities
-from parens.learners.kernels.envelopes import ROUNDING, Envelope, Features
-from parens.learners.scores import TIE
+from parens.learners.kernels.densities import Densities, runs
+from parens.learners.kernels.envelopes import ROUNDING, Envelope, Features, product
 
 TERMS_PER_TILE = 2**16
 ROWS_PER_TILE = 384
 CELLS_PER_PANEL = 2**17
-BYTES_KEPT = 2**26
+BYTES_KEPT = 2**25
+TERMS_PER_CHOICE = 2**13
+"""Picking out the queries that want a group takes as long as this many terms."""
 
 # float32 reaches from 2^-126 to 2^127. The highest kernel is put at e^TOP, leaving room for sums.
 # Underflow is very slow, so no kernel is taken below 2^LEAST_BITS, nor a weight below LEAST_WEIGHT.
-TOP, OVERFLOW = 100 * log(2), 127 * log(2)
-LEAST_BITS, MOST_BITS = np.float32(-100), np.float32(np.inf)
-LEAST_WEIGHT = np.float32(2**-26)
+TOP, LEAST_BITS, LEAST_WEIGHT = 100 * log(2), -100, np.float32(2**-26)
+TILE_OF_LEAST_BITS = np.full(TERMS_PER_TILE, LEAST_BITS, np.float32)
+
+
+class Bounds(NamedTuple):
+    """ceilings : (n_members, n_classes, n_queries) above each score.
+    floors : (n_members, 1, n_queries) below the best score. A NaN in either rules nothing out.
+    """
+
+    ceilings: Array
+    floors: Array
+
+    def contenders(self) -> Array:
+        """Which classes may be a member's best, shaped like the ceilings."""
+        return ~(self.ceilings <= self.floors)
+
+    def rivals(self) -> Array:
+        """The contenders that are not alone."""
+        contenders = self.contenders()
+        return contenders & (contenders.sum(axis=1, keepdims=True, dtype=np.int32) > 1)
 
 
 class Panel(NamedTuple):
-    """Some drawn rows, ready for the product.
+    """Some kernels, ready for the product.
 
-    spans : each class among the rows, with its slice of them.
-    coefficients : (n_rows, width) for each envelope.
-    weights : (n_members, n_rows) for each envelope, or one for both.
+    spans : each group among them, with its slice.
+    coefficients : (n_kernels, width) for each envelope.
+    weights : (n_members or 1, n_kernels) for each envelope, or one for both.
     """
 
     spans: list[tuple[int, slice]]
@@ -40,65 +56,72 @@ class Panel(NamedTuple):
 
 
 class Screen:
-    """The envelopes of a block of members, and the panels of its rows.
+    """The kernels of the drawn rows, in groups that have the same bandwidths.
 
-    most : (n_rows,) each row's largest count among the members.
+    If `shared`, a group is a class, under the two envelopes of all members. Otherwise it is one
+    class of one member, numbered member * n_classes + class.
+
+    kernels : each one's row, plus n_rows * member unless `shared`.
     shift : what is added to every log kernel, to bring the highest to TOP.
+    in_logs : whether sums are scaled by their highest kernel, and kept as logs.
     """
 
-    def __init__(self, fit: Densities) -> None:
-        self.fit, self.n_members = fit, len(fit.counts)
-        self.envelopes = [Envelope(fit, side) for side in ((1, -1) if len(fit) > 1 else (0,))]
-        self.most = fit.counts.max(axis=0) if self.n_members > 1 else fit.counts[0]
-        self.drawn = self.most.nonzero()[0]
-        self.log_most = log(self.most.max())
-        self.shift = TOP - self.log_most
-        if fit.adaptive:
-            self.shift += fit.precisions.shape[2] * float(fit.log_factors.min())
+    def __init__(self, fit: Densities, shared: bool = False) -> None:
+        self.fit, self.shared = fit, shared
+        self.envelopes = [Envelope(fit, side) for side in ((1, -1) if shared else (0,))]
+        most = fit.counts.max(axis=0) if shared else fit.counts.ravel()
+        self.kernels = (most > 0).nonzero()[0]
+        self.most_count = float(most[most.argmax()])
+        self.shift = TOP - log(self.most_count) - self.envelopes[0].most_rise
+        # Where rows are few for their columns, even a query's nearest may be out of range.
+        width = fit.train.n_features
+        sparse = width > 64 or (width > 16 and len(self.kernels) < 8 * width * len(fit))
+        self.in_logs = sparse and not shared
         self._kept: dict[Hashable, Panel] = {}
-        self._room = BYTES_KEPT
+        self._room = BYTES_KEPT + fit.train.X.nbytes
 
-    def contenders(self, features: Features, wanted: Array | None = None) -> Array:
-        """Which classes may be a member's best, (n_classes, n_members, n_queries).
-
-        wanted : (n_classes, n_queries), if the other classes are ruled out already.
-        """
-        sums, rows = Sums(self, features), self.drawn
-        if wanted is not None:
-            rows = rows[np.take(wanted.any(axis=1), self.fit.train.y[rows])]
-        size = CELLS_PER_PANEL // max(len(features.values), self.n_members)
-        for block in blocks(len(rows), max(size, 64)):
-            panel = self.panel(block.start if wanted is None else None, rows[block], features)
-            for label, span in panel.spans:
-                asked = slice(None) if wanted is None else wanted[label].nonzero()[0]
-                sums.add(panel, label, span, asked)
-        return sums.contenders(sums.values, slice(None))
+    def bounds(self, features: Features, wanted: Array | None = None) -> Bounds:
+        """From all the kernels, or with ceilings that hold only where `wanted` is set."""
+        sums, kernels, asked = Sums(self, features), self.kernels, None
+        terms_per_group = len(kernels) * len(features.queries) / self.fit.log_shares.size
+        if wanted is not None and terms_per_group > TERMS_PER_CHOICE:
+            asked = [each.nonzero()[0] for each in wanted.reshape(-1, wanted.shape[2])]
+        size = CELLS_PER_PANEL // max(len(features.values), len(self.fit) * self.shared)
+        for block in blocks(len(kernels), max(size, 64)):
+            sums.add(self.panel(block.start, kernels[block], features), asked)
+        return sums.bounds(sums.values, slice(None))
 
     def panel(
-        self, name: Hashable, rows: Array, features: Features, counts: Array | None = None
+        self, name: Hashable, kernels: Array, features: Features, counts: Array | None = None
     ) -> Panel:
-        """The panel of these rows, which are in class order. If named, it is kept if it fits."""
-        key = name, features.gaps is None
+        """The panel of these kernels, which are in order. It is kept under its name if it fits."""
+        key, train = (name, features.gaps is None), self.fit.train
         if key in self._kept:
             return self._kept[key]
-        counts = self.fit.counts.take(rows, axis=1) if counts is None else counts
-        heights, weights = self._weights(rows, counts)
+        members, rows = (
+            (0, kernels) if kernels[-1] < train.n_rows else divmod(kernels, train.n_rows)
+        )
+        groups = train.y[rows] + members * train.n_classes
+        if self.shared:
+            heights, weights = self._shared_weights(rows, counts)
+        else:
+            heights, weights = self.fit.log_weights(members, rows), [np.ones((1, len(rows)), "f4")]
         heights += self.shift
-        labels = self.fit.train.y[rows]
-        coefficients = [e.coefficients(rows, labels, heights, features) for e in self.envelopes]
-        panel = Panel(class_spans(self.fit.train, rows), coefficients, weights)
-        self._room -= len(coefficients) * coefficients[0].nbytes + weights[0].nbytes
-        if self._room > 0 and name is not None:
+        coefficients = [e.coefficients(rows, groups, heights, features) for e in self.envelopes]
+        panel = Panel(runs(groups), coefficients, weights)
+        self._room -= (
+            len(coefficients) * coefficients[0].nbytes + (counts is None) * weights[0].nbytes
+        )
+        if self._room > 0:
             self._kept[key] = panel
         return panel
 
-    def _weights(self, rows: Array, counts: Array) -> tuple[Array, list[Array]]:
+    def _shared_weights(self, rows: Array, counts: Array | None) -> tuple[Array, list[Array]]:
         """A log height for each row, and the members' weights beside it that float32 can hold."""
+        counts = self.fit.counts.take(rows, axis=1) if counts is None else counts
         if counts.dtype.kind == "u" and not self.fit.adaptive:
             return np.zeros(len(rows)), [counts]
-        logs = self.fit.log_weights(np.arange(self.n_members)[:, None], rows)
-        if self.n_members == 1:
-            return logs[0], [np.ones(logs.shape, np.float32)]
+        logs = self.fit.log_weights(slice(None), rows)
         heights = logs.max(axis=0)
         shares = np.exp((logs - heights).clip(-50.0, 0.0), dtype=np.float32)
         small = shares < LEAST_WEIGHT
@@ -107,66 +130,105 @@ class Screen:
 
 
 class Sums:
-    """Kernel sums at some queries: `values` is (envelope, class, member, query)."""
+    """Kernel sums at some queries.
+
+    values : (n_envelopes, n_members, n_classes, n_queries).
+    """
 
     def __init__(self, screen: Screen, features: Features) -> None:
         self.screen, self.features = screen, features
-        self.squares = [each.precisions @ features.squares for each in screen.envelopes]
-        n_classes, n_queries = self.squares[0].shape
-        self.values = np.zeros((len(self.squares), n_classes, screen.n_members, n_queries), "f4")
+        self.squares = [(e.precisions @ features.squares).astype("f4") for e in screen.envelopes]
+        shape = len(self.squares), *screen.fit.log_shares.shape, len(features.queries)
+        self._last = -1
+        self.values = np.full(shape, -np.inf) if screen.in_logs else np.zeros(shape, "f4")
 
-    def add(self, panel: Panel, label: int, span: slice, asked: Array | slice) -> None:
-        """Add one class's rows in the panel to the sums of the queries `asked`."""
-        values = self.features.values
-        values = values if isinstance(asked, slice) else values.take(asked, axis=1)
-        weights = [each[:, span].astype(np.float32, copy=False) for each in panel.weights]
-        for side, coefficients in enumerate(panel.coefficients):
-            values[0] = self.squares[side][label, asked]
-            sums = _kernel_sums(weights[-side], coefficients[span], values)
-            self.values[side, label][:, asked] += sums
+    def add(self, panel: Panel, asked: Mapping[int, Array] | list[Array] | None) -> None:
+        """Add each group's kernels to the sums of its `asked` queries, or of all."""
+        for group, span in panel.spans:
+            values = self.features.values
+            queries = slice(None) if asked is None else asked[group]
+            if not isinstance(queries, slice):
+                if not len(queries):
+                    continue
+                values = values.take(queries, axis=1)
+            member, label = divmod(group, self.values.shape[2])
+            members = slice(None) if self.screen.shared else slice(member, member + 1)
+            for side, coefficients in enumerate(panel.coefficients):
+                values[0] = self.squares[side][group][queries]
+                sums = self.values[side, members, label]
+                weights = panel.weights[-side][:, span].astype(np.float32, copy=False)
+                if not self.screen.in_logs:
+                    sums[:, queries] += _kernel_sums(weights, coefficients[span], values)
+                    continue
+                logs = _log_kernel_sums(weights, coefficients[span], values)
+                begun = self._last == group  # in the last panel
+                sums[:, queries] = np.logaddexp(sums[:, queries], logs) if begun else logs
+                self._last = group
 
-    def contenders(self, sums: Array, asked: Array | slice) -> Array:
-        """The classes whose upper bound is not below another's lower bound. `sums` is overwritten.
+    def ceiling(self, panel: Panel, asked: Array) -> Array:
+        """The most that a panel of one class would add for any member, at a quarter of the cost."""
+        values = self.features.values.take(asked, axis=1)
+        values[0] = self.squares[0][panel.spans[0][0], asked]
+        most = panel.weights[0].max(axis=0, keepdims=True).astype(np.float32)
+        return _kernel_sums(most, panel.coefficients[0], values)[0]
+
+    def bounds(self, sums: Array, asked: Array | slice) -> Bounds:
+        """At the queries `asked`, whose sums these are.
 
         Rounding errs by a share of all that was added up: the height, the distance and the squares.
         How distant the rows that matter are is known from how far the sum is below the top.
         """
         screen, error, gaps = self.screen, self.features.error, self.features.gaps
-        n_rows, narrowest = len(screen.drawn), screen.envelopes[-1]
+        n_rows, narrowest = screen.fit.train.n_rows, screen.envelopes[-1]
         gaps = None if gaps is None else gaps[asked]
-        in_sums = ROUNDING * (min(n_rows, ROWS_PER_TILE) + n_rows / 64)
-        slack = error * (TOP + 10 * (TOP + log(n_rows) + narrowest.most_lift)) + in_sums + TIE
-        offsets = screen.fit.offsets(gaps)
-        logs = np.log(sums, out=sums)
-        upper = logs[0] * (1 - 10 * error) + (offsets + slack)
-        lower = np.minimum(logs[-1], OVERFLOW) * (1 + 10 * error) + (offsets - slack)
-        lower -= error * narrowest.cancelled(self.squares[-1][:, asked], gaps)[:, None]
-        # Kernels that were raised to LEAST_BITS may show in so small a sum.
-        np.copyto(lower, -np.inf, where=logs[-1] < log(n_rows) + 16 - TOP + max(screen.log_most, 0))
-        return ~(upper <= np.fmax.reduce(lower))  # a NaN rules nothing out
-
-
-def class_spans(train: Train, rows: Array) -> list[tuple[int, slice]]:
-    """Each class among rows that are in class order, with its slice of them."""
-    edges = pairwise(rows.searchsorted(train.class_starts).tolist())
-    return [(label, slice(*ends)) for label, ends in enumerate(edges) if ends[0] < ends[1]]
+        offsets = screen.fit.offsets(gaps) - screen.shift
+        longest = CELLS_PER_PANEL // 16 if screen.in_logs else ROWS_PER_TILE
+        in_sums = ROUNDING * (min(n_rows, longest) + n_rows / 64 + 4 * TOP)  # and in their logs
+        slack = error * (TOP + 10 * (TOP + log(n_rows) + narrowest.most_lift)) + in_sums
+        if screen.in_logs:
+            ceilings, floors = sums[0], sums[0].copy()
+        else:
+            raised = n_rows * max(screen.most_count, 1) * 2.0 ** (LEAST_BITS + 1)
+            ceilings, floors = np.log(sums[0]), np.log(sums[-1] - raised)
+        ceilings *= 1 - 10 * error
+        ceilings += (offsets + slack).astype(np.float32)
+        floors *= 1 + 10 * error
+        floors += (offsets - slack).astype(np.float32)
+        cancelled = narrowest.cancelled(self.squares[-1][:, asked], gaps, error)
+        floors -= cancelled.reshape(-1, *floors.shape[1:])
+        floors = np.fmax.reduce(floors, axis=1, keepdims=True)
+        floors -= 8 * ROUNDING * np.abs(floors)  # for these last steps; an overflow becomes NaN
+        return Bounds(ceilings, floors)
 
 
 def _kernel_sums(weights: Array, coefficients: Array, values: Array) -> Array:
     """weights @ 2^(coefficients @ values), (n_members, n_queries), in tiles that stay in cache."""
     n_rows, n_queries = len(coefficients), values.shape[1]
     if n_rows * n_queries <= TERMS_PER_TILE and n_rows <= ROWS_PER_TILE:
-        return weights @ exp2(coefficients @ values)
+        return weights @ exp2(product(coefficients, values))
     height = -(-n_rows // -(-n_rows // ROWS_PER_TILE))
     strips = [(weights[:, rows], coefficients[rows]) for rows in blocks(n_rows, height)]
     sums = np.zeros((len(weights), n_queries), np.float32)
     for tile in blocks(n_queries, TERMS_PER_TILE // height // 16 * 16):
         part, total = values[:, tile], sums[:, tile]
         for strip_weights, strip in strips:
-            total += strip_weights @ exp2(strip @ part)
+            total += strip_weights @ exp2(product(strip, part))
     return sums
 
 
+def _log_kernel_sums(weights: Array, coefficients: Array, values: Array) -> Array:
+    """The log of one member's `_kernel_sums`, however far away the queries are."""
+    if len(coefficients) * values.shape[1] > TERMS_PER_TILE:
+        tiles = blocks(values.shape[1], TERMS_PER_TILE // len(coefficients))
+        return np.hstack([_log_kernel_sums(weights, coefficients, values[:, t]) for t in tiles])
+    terms = product(coefficients, values)
+    highest = np.maximum.reduce(terms)
+    terms -= highest
+    return np.log(weights @ exp2(terms)) + log(2) * highest
+
+
 def exp2(terms: Array) -> Array:
-    """In place, and never below 2^LEAST_BITS."""
-    return np.exp2(terms.clip(LEAST_BITS, MOST_BITS, out=terms), out=terms)
+    """Of one tile, in place, and never below 2^LEAST_BITS."""
+    flat = terms.ravel()
+    np.maximum(flat, TILE_OF_LEAST_BITS[: len(flat)], out=flat)  # a scalar is far slower
+    return np.exp2(terms, terms)

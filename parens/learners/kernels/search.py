@@ -14,15 +14,27 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.data.train import Train
+from parens.learners.kernels.densities import runs
 from parens.learners.kernels.envelopes import Features
-from parens.learners.kernels.screen import Screen, Sums
+from parens.learners.kernels.screen import Bounds, Screen, Sums
 
+ROWS_WORTH_SEARCHING = 2**16
 DISTANCES_PER_TILE = 2**16
 SLOPES = np.array([0, 0.2, 0.45, 0.7])
 """The values of a that are tried."""
 
+STEP = 20
+"""Each pass sums the cells whose ceilings are within this factor of their class's highest."""
+
 NEGLIGIBLE = 1e-5
 """A cell whose ceiling is this share of the best class's sum is never summed."""
+
+
+def suits(screen: Screen) -> bool:
+    """Whether enough rows were drawn, and some columns place them, for cells to be of use."""
+    fit = screen.fit
+    tall = min(fit.train.n_rows, 4 * len(screen.kernels)) >= ROWS_WORTH_SEARCHING
+    return tall and not fit.adaptive and not screen.in_logs and len(whole_columns(fit.train)) > 0
 
 
 def whole_columns(train: Train) -> Array:
@@ -63,29 +75,32 @@ def _spread_out(points: Array, n_seeds: int) -> Array:
 
 
 class Search:
-    """The cells that hold drawn rows, in class order, and their bounds as lines in D^2."""
+    """The cells that hold drawn rows, in class order, and their log bounds as lines in D^2.
+
+    centres : (n_cells, n_whole_columns) in the widest bandwidths of their class.
+    heights, slopes : (n_lines, n_cells, 1) of the ceilings and, last, the floor.
+    """
 
     def __init__(self, screen: Screen) -> None:
         self.screen, fit, train = screen, screen.fit, screen.fit.train
-        drawn = (rows[screen.most[rows] > 0] for rows in train.shared(cells, lambda: cells(train)))
-        self.rows = [rows for rows in drawn if len(rows)]
+        drawn, every_cell = fit.counts.max(axis=0) > 0, train.shared(cells, lambda: cells(train))
+        self.rows = [rows[drawn[rows]] for rows in every_cell if drawn[rows].any()]
         self.counts = [fit.counts.take(rows, axis=1) for rows in self.rows]  # slow to gather again
         labels = train.y[[rows[0] for rows in self.rows]]
-        edges = labels.searchsorted(np.arange(train.n_classes + 1))
-        self.spans = {j: slice(edges[j], edges[j + 1]) for j in np.unique(labels)}
-        self.columns = whole_columns(train)
+        self.spans, self.columns = runs(labels), whole_columns(train)
         widest, narrowest = (screen.envelopes[side].precisions for side in (0, -1))
         self.scales = np.sqrt(widest[:, fit.columns.continuous.searchsorted(self.columns)])
-        # Any other column can only lower a kernel, which leaves the ceilings but no floors.
-        ratios = np.fmax.reduce(narrowest / widest, axis=1, initial=1)
-        ratios += np.inf if len(self.columns) < train.n_features else 0
-        summaries = [self._summary(cell, j, ratios[j]) for cell, j in enumerate(labels)]
-        self.centres, heights, slopes = map(np.array, zip(*summaries, strict=True))
-        self.heights = (heights.T + screen.shift).astype(np.float32, order="C")
-        self.slopes = slopes.T.astype(np.float32, order="C")
+        with np.errstate(all="ignore"):
+            # Any other column can only lower a kernel, which leaves the ceilings but no floors.
+            ratios = np.fmax.reduce(narrowest / widest, axis=1, initial=1)
+            ratios += np.inf if len(self.columns) < train.n_features else 0
+            summaries = [self._summary(cell, j, ratios[j]) for cell, j in enumerate(labels)]
+            self.centres, heights, slopes = map(np.array, zip(*summaries, strict=True))
+            self.heights = (heights.T[..., None] + screen.shift).astype(np.float32)
+            self.slopes = slopes.T[..., None].astype(np.float32)
 
     def _summary(self, cell: int, label: int, ratio: float) -> tuple[Array, Array, Array]:
-        """A cell's centre, and the heights and slopes of its ceilings and, last, its floor.
+        """A cell's centre, and the heights and slopes of its lines.
 
         ratio : the most by which a member's squared distances exceed the widest kernel's.
         """
@@ -104,67 +119,71 @@ class Search:
         floor = np.log(sums[:, 0].min()) - ratio * (means[:, 0].max() + drift) / 2
         return centre, np.append(ceilings, floor), np.append(SLOPES, ratio * (1 + drift)) / 2
 
-    def glance(self, features: Features) -> Array:
-        """The contenders, (n_classes, n_members, n_queries), that the cells' bounds alone leave."""
-        totals = self._totals(self._bounds(features.queries))
-        return Sums(self.screen, features).contenders(totals, slice(None))
-
-    def contenders(self, features: Features) -> Array:
-        """As `Screen.contenders`. Each pass sums more cells, for the queries still in doubt."""
-        sums, bounds = Sums(self.screen, features), self._bounds(features.queries)
-        found = np.empty(sums.values.shape[1:], bool)
-        asked, budget = np.arange(len(features.queries)), 1
-        offsets = self.screen.fit.offsets(None).max(axis=1)
+    def bounds(self, features: Features) -> Bounds:
+        """As `Screen.bounds`. Each pass sums more cells, for the queries still in doubt."""
+        sums, asked = Sums(self.screen, features), np.arange(len(features.queries))
+        found = Bounds(np.empty_like(sums.values[0]), np.empty_like(sums.values[0, :, :1]))
+        offsets = self.screen.fit.offsets(None).max(axis=0)
         worth = np.exp((offsets - offsets.max()).clip(-600, 0))  # of each class's kernels
+        (ceilings, floors), first = self._cell_bounds(features.queries), True
         while True:
-            so_far = sums.values.take(asked, axis=3) + self._totals(bounds)
-            limits = NEGLIGIBLE * (so_far[1].max(axis=1) * worth).max(axis=0) / worth
-            found[..., asked] = rivals = sums.contenders(so_far, asked)
-            rivals &= rivals.sum(axis=0) > 1
-            going = rivals.any(axis=(0, 1))
-            asked, bounds = asked[going], bounds[:, going]
-            limits = np.where(rivals.any(axis=1), limits, np.inf)[:, going]
-            chosen = self._highest(bounds[0], limits, budget)
-            if not chosen.any():
+            so_far = sums.values.take(asked, axis=3)[[0, -1]]
+            so_far[0] += self._by_class(np.add, ceilings)
+            np.fmax(so_far[1], floors[:, asked], out=so_far[1])
+            found.ceilings[..., asked], found.floors[..., asked] = now = sums.bounds(so_far, asked)
+            highest = self._by_class(np.maximum, ceilings)
+            negligible = NEGLIGIBLE * (so_far[1].max(axis=0) * worth).max(axis=0) / worth
+            wanted = now.rivals().any(axis=0) & (highest > negligible)
+            limits, going = np.maximum(highest / STEP, negligible), wanted.any(axis=0)
+            if not going.any():
                 return found
-            for cell in np.flatnonzero(chosen.any(axis=0)):
-                rows, counts = self.rows[cell], self.counts[cell]
-                panel = self.screen.panel((Search, cell), rows, features, counts)
-                sums.add(panel, *panel.spans[0], asked[chosen[:, cell]])
-            bounds *= ~chosen
-            budget *= 3
+            if first:  # the likeliest cell alone, for a better floor
+                limits, wanted = highest, highest * worth == (highest * worth).max(axis=0)
+            asked, ceilings = asked[going], ceilings.compress(going, axis=1)
+            self._sum(sums, asked, ceilings, np.where(wanted, limits, np.inf)[:, going], not first)
+            first = False
 
-    def _totals(self, bounds: Array) -> Array:
-        """The cells' bounds added up by class, (2, n_classes, 1, n_queries)."""
-        totals = np.zeros((2, self.screen.fit.train.n_classes, 1, bounds.shape[1]), np.float32)
-        for label, span in self.spans.items():
-            totals[:, label, 0] = bounds[:, :, span].sum(axis=2)
-        return totals
+    def _sum(
+        self, sums: Sums, asked: Array, ceilings: Array, limits: Array, look_first: bool
+    ) -> None:
+        """Move into the sums every cell whose ceiling reaches its class's limit.
 
-    def _bounds(self, queries: Array) -> Array:
-        """The most and the least that each cell adds to a sum, (2, n_queries, n_cells)."""
+        ceilings : (n_cells, n_asked); limits : (n_classes, n_asked).
+        look_first : whether a closer ceiling may spare the cell, which far cells nearly always are.
+        """
+        for label, span in self.spans:
+            limit = limits[label].astype(np.float32)
+            for cell in span.start + np.flatnonzero((ceilings[span] >= limit).any(axis=1)):
+                rows, counts, ceiling = self.rows[cell], self.counts[cell], ceilings[cell]
+                panel = self.screen.panel((Search, cell), rows, sums.features, counts)
+                chosen = (ceiling >= limit).nonzero()[0]
+                if look_first:
+                    ceiling[chosen] = np.fmin(sums.ceiling(panel, asked[chosen]), ceiling[chosen])
+                    chosen = chosen[ceiling[chosen] >= limit[chosen]]
+                sums.add(panel, {label: asked[chosen]})
+                ceiling[chosen] = 0
+
+    def _by_class(self, combine: np.ufunc, ceilings: Array) -> Array:
+        combined = np.zeros((self.screen.fit.train.n_classes, ceilings.shape[1]), np.float32)
+        for label, span in self.spans:
+            combine.reduce(ceilings[span], out=combined[label])
+        return combined
+
+    def _cell_bounds(self, queries: Array) -> tuple[Array, Array]:
+        """The most that each cell adds, (n_cells, n_queries), and the least that each class's best
+        cell does, (n_classes, n_queries)."""
         from scipy.spatial.distance import cdist
 
-        bounds = np.zeros((2, len(queries), len(self.rows)), np.float32)
-        for label, span in self.spans.items():
+        ceilings = np.empty((len(self.rows), len(queries)), np.float32)
+        floors = np.full((self.screen.fit.train.n_classes, len(queries)), -np.inf, np.float32)
+        for label, span in self.spans:
             points = queries[:, self.columns] * self.scales[label]
-            heights, slopes = self.heights[:, None, span], self.slopes[:, None, span]
-            least = np.full(heights.shape[2], -80, np.float32)  # keeps clear of underflow
-            for tile in blocks(len(points), 2 * DISTANCES_PER_TILE // heights.size):
-                squares = cdist(points[tile], self.centres[span], "sqeuclidean").astype(np.float32)
-                lines = heights - slopes * squares  # NaN at a gap, where only a = 0 holds
-                lines[0] = heights[0]
-                lines[-2] = np.fmin.reduce(lines[:-1])
-                np.exp(np.fmax(lines[-2:], least), out=bounds[:, tile, span])
-        return bounds
-
-    def _highest(self, ceilings: Array, limits: Array, budget: int) -> Array:
-        """Each class's `budget` highest cells that are above its limit, (n_queries, n_cells)."""
-        chosen = np.zeros(ceilings.shape, bool)
-        for label, span in self.spans.items():
-            asked = np.isfinite(limits[label]).nonzero()[0]
-            own = ceilings[asked, span]
-            rank = max(0, own.shape[1] - budget)
-            high = own >= np.partition(own, rank, axis=1)[:, rank, None]
-            chosen[asked, span] = high & (own > limits[label, asked, None])
-        return chosen
+            for tile in blocks(span.stop - span.start, DISTANCES_PER_TILE // 4 // len(queries)):
+                squares = cdist(self.centres[span][tile], points, "sqeuclidean").astype(np.float32)
+                heights = self.heights[:, span][:, tile]
+                lines = heights - self.slopes[:, span][:, tile] * squares
+                lines[0] = heights[0]  # at a gap, the other lines are NaN
+                np.fmin.reduce(lines[:-1], out=ceilings[span][tile])
+                np.fmax(floors[label], np.fmax.reduce(lines[-1]), out=floors[label])
+        ceilings.clip(np.float32(-80), np.float32(np.inf), out=ceilings)  # clear of underflow
+        return np.exp(ceilings, out=ceilings), np.exp(floors)

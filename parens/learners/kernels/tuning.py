@@ -9,7 +9,7 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.data.train import Train
-from parens.learners.kernels.densities import ABSENT, LEAST, Densities, samples
+from parens.learners.kernels.densities import ABSENT, LEAST, Densities
 from parens.learners.kernels.exact import Cases, Terms, log_sum_exp
 from parens.learners.scores import TIE, best_class, log_priors, posteriors
 
@@ -102,24 +102,29 @@ class Validation:
     def _tiles(self, fits: Sequence[Densities], label: int) -> Iterator[tuple[slice, Array, Array]]:
         """Some validation rows, the weight of some rows that they may use, and their log sums."""
         train, first = self.train, fits[0]
-        centre, span = samples(train, first.columns)[1][label].centre, train.class_slices[label]
+        columns, span = first.columns, train.class_slices[label]
+        centre = np.median(np.nan_to_num(columns.numbers(train.X[span][:7])), axis=0)
+        split = columns.gaussian_width
         for asked in blocks(len(self.rows), 256):
             own = self.rows[asked]
-            cases = Cases(np.full(len(own), label), np.zeros(len(own), np.intp), train.X[own])
-            mixed = train.has_gaps or train.n_levels.any()
-            sides = [Terms(fit, cases, centre) for fit in (fits if mixed else fits[:1])]
+            cases = Cases(np.zeros(len(own), np.intp), np.full(len(own), label), train.X[own])
+            mixed = split < columns.width
+            sides = [
+                Terms(fit, cases, centre).coefficients for fit in (fits if mixed else fits[:1])
+            ]
             for tile in blocks(span.stop - span.start, TERMS_PER_TILE // len(own)):
                 rows = span.start + np.arange(tile.start, tile.stop)
-                X, kept = train.X[rows], self.values[own, None] != self.values[rows]
+                kept = self.values[own, None] != self.values[rows]
                 if train.groups is not None:
                     kept &= train.groups[own, None] != train.groups[rows]
                 log_weights = np.where(kept, np.log(train.weights[rows]), ABSENT)
-                gaussian = sides[0].gaussian @ sides[0].powers(X)
+                expanded = columns.expand(rows, centre).T
+                gaussian = sides[0][:, :split] @ expanded[:split]
                 sums = np.empty((len(fits), len(own)))
                 for index, fit in enumerate(fits):
                     terms = gaussian * (first.learner.multiplier / fit.learner.multiplier) ** 2
                     if mixed:
-                        terms += sides[index].other @ sides[index].marks(X)
+                        terms += sides[index][:, split:] @ fit.columns.expand(rows)[:, split:].T
                     terms += log_weights
                     sums[index] = log_sum_exp(terms)
                 yield asked, kept @ train.weights[rows], sums
