@@ -1,3 +1,4 @@
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from threading import Barrier
@@ -88,8 +89,8 @@ def test_fast_equals_direct(learner, name):
 @pytest.mark.parametrize("table", [blobs(500), mixed(500)], ids=["numeric", "gaps"])
 def test_fast_equals_direct_in_many_tiles(learner, table, monkeypatch):
     monkeypatch.setattr(samples, "CELLS_PER_TILE", 256)
-    monkeypatch.setattr(samples, "CELLS_KEPT", 0)
-    monkeypatch.setattr(encoding, "CELLS_KEPT", 0)
+    for module in (samples, encoding, members):
+        monkeypatch.setattr(module, "CELLS_KEPT", 0)
     monkeypatch.setattr(members, "SCORES_PER_TILE", 256)
     monkeypatch.setattr(marginals, "CELLS_PER_TILE", 4096)
     train, queries = train_and_queries(table, 70)
@@ -168,6 +169,20 @@ def test_a_team_gives_the_same_bits(size, monkeypatch):
             for name, array in fitted.arrays().items():
                 assert_array_equal(array, alone.arrays()[name])
     assert all(board)  # every rank had a share
+
+
+def test_a_large_model_is_held_once(monkeypatch):
+    monkeypatch.setattr(members, "CELLS_KEPT", 2**16)
+    train, queries = train_and_queries(blobs(230, 40, 20))
+    counts, seeds = np.ones((150, train.n_rows), np.uint8), np.arange(150, dtype=np.uint64)
+    tracemalloc.start()
+    try:
+        fitted = GaussianMixture(1, covariance="class").fit(train, counts, seeds)
+        fitted.labels(queries)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.75 * fitted.covariances.nbytes
 
 
 @pytest.mark.parametrize("room", [0, 10**6])

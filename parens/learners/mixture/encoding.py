@@ -5,7 +5,7 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.train import Train
 
-CELLS_KEPT = 2**23  # 64 MB; the rest of a larger table is encoded again at every pass
+CELLS_KEPT = 2**22  # 32 MB; beyond that, what could have been kept is computed again
 RIDGE = 1e-6
 DISCRETE_RIDGE = 0.02
 """A subclass often holds a single level, and would otherwise rule out every other one."""
@@ -52,9 +52,9 @@ class Encoding:
 def encoded_rows(train: Train, rows: Array) -> Array:
     """A copy of these training rows, (*rows.shape, depth): the coordinates with 0 for a gap, then
     a 1, then, if the table has gaps, a flag for each coordinate's gap."""
-    # A fit keeps its own tiles, which need most of the room.
-    if train.n_rows * Encoding.of(train).width * (1 + train.has_gaps) > CELLS_KEPT // 4:
+    if train.n_rows * Encoding.of(train).width * (1 + train.has_gaps) > CELLS_KEPT // 2:
         return _with_flags(train, train.X.take(rows.ravel(), axis=0)).reshape(*rows.shape, -1)
+    # Every round of boosting asks again.
     return train.shared(encoded_rows, lambda: _with_flags(train, train.X)).take(rows, axis=0)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from parens.data.errors import require_choice, require_share, require_whole
 from parens.data.record import Array
 from parens.data.settings import option
@@ -67,15 +69,17 @@ class GaussianMixture(Learner):
         per_member = train.n_classes * int(self.n_subclasses) * width
         if self.covariance != "diagonal":
             per_member += width * width * (train.n_classes if self.covariance == "class" else 1)
-        fitted = []
+        arrays: list[Array] = []
         for block in blocks(len(counts), CELLS_PER_BLOCK // per_member):
             samples = Samples(train, counts[block], team)
             maximise = self.maximiser(samples)
-            parameters = maximise(self.run_em(samples, maximise, seeds[block]))
-            fitted.append(Mixtures(self, train, log_priors(train, samples.sizes), *parameters))
-        return (
-            fitted[0] if len(fitted) == 1 else fitted[0].joined([each.arrays() for each in fitted])
-        )
+            sums = self.run_em(samples, maximise, seeds[block])
+            found = log_priors(train, samples.sizes), *maximise(sums)
+            # Joining the blocks at the end would hold a large model twice.
+            arrays = arrays or [np.empty((len(counts), *each.shape[1:])) for each in found]
+            for array, each in zip(arrays, found, strict=True):
+                array[block] = each
+        return Mixtures(self, train, *arrays)
 
     def maximiser(self, samples: Samples) -> Maximiser:
         if self.covariance == "diagonal":

@@ -50,13 +50,11 @@ def gap_terms(precisions: Array, slopes: Array, queries: Queries) -> Array:
     slopes = slopes.reshape(n_gaussians, -1, width).transpose(1, 2, 0).copy()
     ranks, points, n_gaps, places = queries.by_gaps
     terms = np.zeros((len(slopes), queries.gaps.shape[1], n_gaussians))
-    tile = slice(0, 0)
-    while n_gaps[tile.stop :].any():
-        most = n_gaps[tile.stop]
+    tile, n_gappy = slice(0, 0), int(np.count_nonzero(n_gaps))
+    while tile.stop < n_gappy:
+        most = int(n_gaps[tile.stop])  # every query in a tile is padded to this
         size = CELLS_PER_TILE // (n_gaussians * (most * (most + len(slopes)) + width))
-        # Every query is padded to the most gaps in its tile.
-        size = min(size, (n_gaps[tile.stop :] > most // 2).sum())
-        tile = slice(tile.stop, tile.stop + max(1, size))
+        tile = slice(tile.stop, min(tile.stop + max(1, size), n_gappy))
         _factorise(
             precisions, slopes, points[tile], n_gaps[tile], places[:most, tile], terms[:, tile]
         )

@@ -33,17 +33,21 @@ class Mixtures(Members):
     covariances: Array
 
     def log_scores(self, queries: Array) -> Array:
+        if len(self._blocks) > 1:
+            return np.concatenate([self[block].log_scores(queries) for block in self._blocks])
         log_scores = np.empty((*self.log_priors.shape, len(queries)))
         for tile, encoded in self._tiles(queries):
             log_scores[..., tile] = self._class_scores(encoded)
         return log_scores.mT
 
     def labels(self, queries: Array) -> Array:
+        if len(self._blocks) > 1:
+            return np.concatenate([self[block].labels(queries) for block in self._blocks])
         return self._labels(self._tiles(queries), len(queries))
 
     def training_labels(self, rows: slice) -> Array:
         X = self.train.X[rows]
-        if len(X) * self.means.shape[-1] > CELLS_KEPT:
+        if len(X) * self.means.shape[-1] > CELLS_KEPT // 2:
             return self.labels(X)
         key = (Queries, rows.indices(self.train.n_rows), self.log_shares.size)
         return self._labels(self.train.shared(key, lambda: list(self._tiles(X))), len(X))
@@ -93,6 +97,11 @@ class Mixtures(Members):
         if self.covariances.ndim == 3:
             return 0.5 * slopes * grouped(self.means, 1) @ queries.gaps.astype(float)
         return gap_terms(self._precisions, slopes, queries)
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        """What follows is as large as the model, so a large one derives it a block at a time."""
+        return blocks(len(self), CELLS_KEPT // (self.means[0].size + self.covariances[0].size))
 
     @cached_property
     def _coefficients(self) -> Array:

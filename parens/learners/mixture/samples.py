@@ -141,7 +141,7 @@ class Samples:
         self._gap_variances = deviations.sum(axis=1, keepdims=True) / all_seen
         if len(self.counts) > 1:
             self._flagged = self.fills
-        else:
+        else:  # a lone member's fills go into the tiles, which halves them
             self._depth = width + 1
             self._kept = {index: self._for_use(tile) for index, tile in self._kept.items()}
 
@@ -171,7 +171,8 @@ class Samples:
         classes, part = self._spans[index]
         places = self._starts[classes, None] + np.arange(part.start, part.stop)
         rows = self._drawn.take(places, mode="clip")
-        counts = self.counts.take(rows, axis=1) * (places < self._starts[1:][classes, None])
+        counts = self.counts.take(rows, axis=1)
+        counts[:, places >= self._starts[1:][classes, None]] = 0
         tile = self._for_use(Tile(classes, encoded_rows(self.train, rows), counts.swapaxes(0, 1)))
         self._room -= tile.points.size + tile.counts.nbytes // 8
         if self._room >= 0:
