@@ -216,6 +216,16 @@ def test_a_subspace_s_nearest_rows_share_its_vote_by_weight(jitter):
     assert_allclose(SubspaceRule(SUBSPACES).scores(None, train, queries), softened_log(shares))
 
 
+def test_a_held_out_subspace_vote_is_the_vote_of_the_rows_that_differ():
+    table = blobs(230)
+    train, _ = train_and_queries(replace(table, X=table.X.round()))
+    rule = SubspaceRule(SUBSPACES)
+    _, held_out = rule.fit(train, np.arange(train.n_rows))
+    for row, found in zip(train.X, held_out, strict=True):
+        rest = train.take(np.flatnonzero((row != train.X).any(axis=1)))
+        assert_allclose(found, rule.scores(None, rest, row[None])[0])
+
+
 def test_pooling_recovers_true_weights_and_keeps_those_of_a_few_rows_close():
     rng = np.random.default_rng(0)
     scores = 0.3 * rng.normal(size=(3, 5000, 3))

@@ -58,17 +58,16 @@ def _fit(table: Train, stream: Stream) -> tuple[Blended, Blended]:
     # Each class of the sample stands for the whole of that class.
     in_all, in_sample = (np.bincount(each.y, each.weights)[sample.y] for each in (inner, sample))
     weights = sample.weights * in_all / in_sample * sample.n_rows / train.n_rows
+    together = pool(held_out, sample.y, weights)
     alone = [pool(scores[None], sample.y, weights) for scores in held_out]
     best = best_class(-np.array([single.loss for single in alone]) / sample.n_rows)
 
     def part(chosen: slice, pooling: Pooling) -> Blended:
-        blended = Blended(
-            train, atlas, regions, components[chosen], *pooling[:2], components[best].name
-        )
+        pooled = components[chosen], pooling.weights, pooling.offsets
+        blended = Blended(train, atlas, regions, *pooled, best_single=components[best].name)
         shares = posteriors(blended.pooled(held_out[chosen]))
         return with_tallies(blended, table, sample, shares)
 
-    together = pool(held_out, sample.y, weights)
     return part(slice(None), together), part(slice(best, best + 1), alone[best])
 
 

@@ -5,6 +5,7 @@ scores for the rows `asked`. Its `scores(learnt, train, queries)` answers new ro
 (n_queries, n_classes), and span about 1. `KernelDiscriminant` is a rule too.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from parens.data.repeats import units_of
 from parens.data.streams import Stream
 from parens.data.tiles import blocks
 from parens.data.train import Train
+from parens.ensembles.blend.regions import subset
 from parens.ensembles.voting import mean_posterior
 from parens.learners.base import Members
 from parens.learners.discriminant.ridge import indicators, squared_distances
@@ -67,51 +69,55 @@ class SubspaceRule(Record):
 
     def fit(self, train: Train, asked: Array) -> tuple[None, Array]:
         units = units_of(train)
-        return None, self._scores(train, train.X, asked, units[asked, None] == units)
+        return None, self._vote(train, subset(train, asked).X, units[asked, None] == units)
 
     def scores(self, learnt: None, train: Train, queries: Array) -> Array:
-        return self._scores(train, queries, np.arange(len(queries)), None)
+        return self._vote(train, queries, np.broadcast_to(False, (len(queries), train.n_rows)))
 
-    def _scores(self, train: Train, points: Array, asked: Array, barred: Array | None) -> Array:
-        """For the `points` that are `asked`. barred : (n_asked, n_rows) who may not vote."""
-        screen, votes = _Screen(train, len(asked), barred), np.zeros((len(asked), train.n_classes))
+    def _vote(self, train: Train, queries: Array, barred: Array) -> Array:
+        """barred : (n_queries, n_rows) the rows that may not vote."""
         copies = indicators(train) * train.weights[:, None]
-        for subspace in self.subspaces:
-            queries = points[:, subspace][asked]
-            shares = screen.may_be_nearest(subspace, queries)
-            unclear = np.flatnonzero(shares.sum(axis=1) > 1)
-            rows = train.X[:, subspace] if len(unclear) else train.X
+        votes = np.zeros((len(queries), train.n_classes))
+        for subspace, may_win in self._screened(train, queries, barred):
+            is_clear = may_win.sum(axis=1) == 1
+            votes += may_win & is_clear[:, None]
+            if is_clear.all():
+                continue
+            unclear, points, rows = (
+                np.flatnonzero(~is_clear),
+                queries[:, subspace],
+                train.X[:, subspace],
+            )
             for tile in blocks(len(unclear), QUERIES_PER_TILE):
-                squares = squared_distances(queries[unclear[tile]], rows)
-                if barred is not None:
-                    np.copyto(squares, np.inf, where=barred[unclear[tile]])
+                squares = squared_distances(points[unclear[tile]], rows)
+                np.copyto(squares, np.inf, where=barred[unclear[tile]])
                 is_nearest = squares <= squares.min(axis=1, keepdims=True) + TIE
-                shares[unclear[tile]] = mean_posterior(is_nearest @ copies)
-            votes += shares
+                votes[unclear[tile]] += mean_posterior(is_nearest @ copies)
         return softened_log(mean_posterior(votes))
 
+    def _screened(
+        self, train: Train, queries: Array, barred: Array
+    ) -> Iterator[tuple[Array, Array]]:
+        """Each subspace, and the classes, (n_queries, n_classes), that may hold a nearest row.
 
-class _Screen:
-    """Most queries have one class that is clearly nearest, and float32 is enough to show it."""
-
-    def __init__(self, train: Train, n_queries: int, barred: Array | None) -> None:
-        self._train, self._columns = train, train.X.T.astype(np.float32, order="C")
-        self._tiles = [
-            (tile, () if barred is None else np.flatnonzero(barred[tile]).astype(np.uint32))
-            for tile in blocks(n_queries, QUERIES_PER_TILE)
-        ]
-        self._present = np.unique(train.y)
-
-    def may_be_nearest(self, subspace: Array, queries: Array) -> Array:
-        """(n_queries, n_classes) 1 for a class that may have a nearest row, and otherwise 0."""
-        columns, starts = self._columns[subspace], self._train.class_starts[self._present]
-        lengths = np.einsum("ij,ij->j", columns, columns)
-        left = np.column_stack([-2 * queries, np.ones(len(queries))]).astype(np.float32)
-        right = np.vstack([columns, lengths])
-        least = np.full((len(queries), self._train.n_classes), np.nan)
-        for tile, barred in self._tiles:
-            squares = left[tile] @ right  # less the query's own squared length
-            squares.put(barred, np.inf)
-            least[tile, self._present] = np.minimum.reduceat(squares, starts, axis=1)
-        rounding = (len(right) + 3) * 2.0**-23 * (np.vecdot(queries, queries) + 3 * lengths.max())
-        return 1.0 * (least <= (np.nanmin(least, axis=1) + rounding + TIE)[:, None])
+        Mostly there is just one, and float32 is enough to show it.
+        """
+        columns, tiles = (
+            train.X.T.astype(np.float32, order="C"),
+            blocks(len(queries), QUERIES_PER_TILE),
+        )
+        barred_places = [np.flatnonzero(barred[tile]).astype(np.uint32) for tile in tiles]
+        present, starts = np.unique(train.y, return_index=True)
+        least = np.full((train.n_classes, len(queries)), np.inf).T
+        for subspace in self.subspaces:
+            points, rows = queries[:, subspace], columns[subspace]
+            left = np.column_stack([-2 * points, np.ones(len(points))]).astype(np.float32)
+            right = np.vstack([rows, np.einsum("ij,ij->j", rows, rows)])
+            for tile, places in zip(tiles, barred_places, strict=True):
+                squares = left[tile] @ right  # less the query's own squared length
+                squares.put(places, np.inf)
+                least[tile, present] = np.minimum.reduceat(squares, starts, axis=1)
+            rounding = (
+                (len(right) + 3) * 2.0**-23 * (np.vecdot(points, points) + 3 * right[-1].max())
+            )
+            yield subspace, least <= (least.min(axis=1) + rounding + TIE)[:, None]
