@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import Any, Self
 
@@ -111,7 +112,7 @@ class SubspaceJury(Part):
         train, k, chances = self.train, self.n_neighbors, self.sampler.chances(self.train, queries)
         points, undecided = np.zeros((len(queries), train.n_classes)), np.arange(len(queries))
         # Nothing is decided until more than half of the members have been heard.
-        waiting, size = self._alike_first(queries), ceil(0.55 * len(self.numbers))
+        waiting, size = self._alike_first, ceil(0.55 * len(self.numbers))
         while len(undecided):
             if (len(waiting) - size) * len(undecided) * train.n_rows < LEAST_DISTANCES_TO_ADJOURN:
                 size = len(waiting)
@@ -125,14 +126,19 @@ class SubspaceJury(Part):
             undecided = undecided[leading[:, -1] - leading[:, 0] <= len(waiting)]
         return best_class(points)
 
-    def _alike_first(self, queries: Array) -> Array:
+    @cached_property
+    def _fixed_weights(self) -> Array:
+        """(1, n_members, 1, n_features) of members that keep their features for all queries."""
+        none, members = self.train.X[:0], np.arange(len(self.numbers))
+        counts = [self.n_features or self.train.n_features]
+        return self.sampler.draw(self.train, none, none, self.numbers, members, counts)
+
+    @cached_property
+    def _alike_first(self) -> Array:
         """The members, led by those that drew the same features, as one search serves them all."""
-        train, members, count = self.train, np.arange(len(self.numbers)), self.n_features or 1
-        is_large = len(members) * len(queries) * train.n_rows > LEAST_DISTANCES_TO_ADJOURN
-        if not (is_large and self.sampler.is_fixed and train.n_features <= MOST_FEATURES_TO_REPEAT):
-            return members
-        drawn = self.sampler.draw(train, queries, queries, self.numbers, members, [count])
-        original = distinct_members(drawn[0])[1]
+        if not self.sampler.is_fixed or self.train.n_features > MOST_FEATURES_TO_REPEAT:
+            return np.arange(len(self.numbers))
+        original = distinct_members(self._fixed_weights[0])[1]
         return np.lexsort((original, -np.bincount(original)[original]))
 
     def _tiles(self, n_queries: int, n_counts: int, k: int) -> list[slice]:
@@ -159,7 +165,12 @@ class SubspaceJury(Part):
         rows = np.empty((depth, len(distinct), len(members), len(queries)), np.int32)
         n_weights = len(members) * (train.n_features if sampler.is_fixed else queries.size)
         for tile in blocks(len(distinct), CELLS_PER_TILE // n_weights):
-            weights = sampler.draw(train, queries, chances, self.numbers, members, distinct[tile])
+            if sampler.is_fixed and distinct[tile] == [self.n_features]:
+                weights = self._fixed_weights[:, members]
+            else:
+                weights = sampler.draw(
+                    train, queries, chances, self.numbers, members, distinct[tile]
+                )
             flat = weights.reshape(-1, *weights.shape[2:])
             found = nearest_weighted(train, queries, flat, depth, dissent)
             rows[:, tile] = found.reshape(rows[:, tile].shape)

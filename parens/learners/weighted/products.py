@@ -23,12 +23,15 @@ def n_terms(train: Train) -> int:
 
 
 def encode_rows(train: Train, order: Array, n_lanes: int) -> Array:
-    """The rows' side of the product, (n_slabs, n_terms + 1, n_lanes): their terms, and a 1."""
+    """The rows' side of the product, (n_slabs, n_terms + 1, n_lanes): their terms, and a 1.
+
+    The last row fills the last slab up.
+    """
     metric, n = Metric.of(train), len(Metric.of(train).numeric)
     slabs = np.empty((-(-len(order) // n_lanes), n_terms(train) + 1, n_lanes), np.float32)
-    places = np.resize(order, (len(slabs), n_lanes))
     for tile in blocks(len(slabs), 2**16 // slabs[0].size):
-        rows, x = train.X.take(places[tile], axis=0), slabs[tile, n : 2 * n]
+        places = order.take(np.arange(tile.start * n_lanes, tile.stop * n_lanes), mode="clip")
+        rows, x = train.X.take(places.reshape(-1, n_lanes), axis=0), slabs[tile, n : 2 * n]
         x[:] = metric.coordinates(rows).mT
         np.square(x, out=slabs[tile, :n])
         if train.has_gaps:

@@ -22,6 +22,8 @@ from parens.learners.weighted.shortlist import Shortlist, ceilings, joined
 
 LEAST_ROWS = 4096
 LEAST_SEARCHES = 512
+ROWS_FOR_ANY_SEARCH = 2**17
+"""So tall a table is ordered even for one search, and then seldom has to be encoded twice."""
 LEAST_VISITS_FOR_OWN_TERMS = 50
 NEAR_LEAVES = 6
 PAIRS_PER_BLOCK = 2**23
@@ -48,9 +50,8 @@ def leaf_size(n_rows: int) -> int:
 def queries_per_block(train: Train, n_members: int, n_queries: int, depth: int) -> int:
     """How many queries to prune for at once; 0 if ordering the rows would not pay."""
     size = leaf_size(train.n_rows)
-    if train.n_rows < LEAST_ROWS or n_members * n_queries < LEAST_SEARCHES or 4 * depth > size:
-        return 0
-    if not len(Metric.of(train).numeric):
+    least_rows = LEAST_ROWS if n_members * n_queries >= LEAST_SEARCHES else ROWS_FOR_ANY_SEARCH
+    if train.n_rows < least_rows or 4 * depth > size or not len(Metric.of(train).numeric):
         return 0
     most = PAIRS_PER_BLOCK // max(train.n_rows // size, 4 * n_terms(train)) // n_members
     return -(-n_queries // -(-n_queries // max(1, most)))
@@ -105,6 +106,7 @@ def _encoded_leaves(train: Train) -> tuple[Leaves, Array]:
     """The leaves, and their terms, (n_leaves, n_terms + 1, size)."""
     points = np.nan_to_num(Metric.of(train).coordinates(train.X).astype(np.float32), copy=False)
     leaves = Leaves.of(points, leaf_size(train.n_rows))
+    del points
     return leaves, encode_rows(train, leaves.order, leaves.size)
 
 
