@@ -42,7 +42,7 @@ TABLES = {
     "gappy": lambda n_rows: mixed(n_rows, gaps=0.6),
     "grid": grid,
     "line": lambda n_rows: blobs(n_rows, 1),
-    "wide": lambda n_rows: blobs(n_rows, 70),
+    "wide": lambda n_rows: blobs(n_rows, 70 if n_rows > 150 else 300),
     "specks": specks,
     "repeats": lambda n_rows: nominal(n_rows, [3, 2]),
     "many levels": lambda n_rows: nominal(n_rows, [3, 40, 4, 25], gaps=0.1),

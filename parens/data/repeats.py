@@ -14,7 +14,9 @@ def units_of(train: Train) -> Array:
     """(n_rows,) numbers from 0 for what is held out together: groups, or else identical rows."""
     units = train.groups
     if units is None:
-        units = Repeats(train, np.arange(train.n_rows)).patterns()
+        order, firsts = Repeats(train, np.arange(train.n_rows)).runs
+        units = np.empty_like(order)
+        units[order] = firsts
     return np.unique(units, return_inverse=True)[1]
 
 
@@ -34,18 +36,11 @@ class Repeats:
 
     def thinned(self, n_copies: int) -> Array:
         """The rows, of which those that are identical keep only so many, of the lowest keys."""
-        order, firsts = self._runs
+        order, firsts = self.runs
         return self.rows[np.sort(order[np.arange(len(order)) - firsts < n_copies])]
 
-    def patterns(self) -> Array:
-        """(n_rows,) a number that identical rows share."""
-        order, firsts = self._runs
-        patterns = np.empty_like(order)
-        patterns[order] = firsts
-        return patterns
-
     @cached_property
-    def _runs(self) -> tuple[Array, Array]:
+    def runs(self) -> tuple[Array, Array]:
         """An order in which identical rows follow by key, and where each one's run starts."""
         order = self.train.keys[self.rows].argsort()
         hashes = self._hashes(self.rows[order])

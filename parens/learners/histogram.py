@@ -20,6 +20,7 @@ from parens.learners.team import ALONE, Team
 GAP = -1
 MOST_BINS = 1000
 CELLS_PER_TILE = 2**16
+SCORES_PER_TILE = 2**20
 PAIRS_PER_TILE = 2**21
 MATCHES_KEPT = 2**22
 
@@ -111,7 +112,8 @@ class Grid:
 
     def matches(self, queries: Array, n_members: int = 1) -> Iterator[Matches]:
         """For one tile of the queries after another."""
-        for tile in blocks(len(queries), 2**20 // (n_members * self._n_classes + queries.shape[1])):
+        per_query = n_members * self._n_classes + queries.shape[1]
+        for tile in blocks(len(queries), SCORES_PER_TILE // per_query):
             cells = self._cells(queries[tile])
             if not len(self._with_gaps) and cells.min() > GAP:
                 asked, entries = self._look_up(cells)
@@ -132,10 +134,7 @@ class Grid:
         return cells
 
     def _keys_of(self, cells: Array) -> Array:
-        """A random linear hash, so sparse that a class can be added to it.
-
-        Two different cells agree with odds of about 2^-50.
-        """
+        """A linear hash with room to add a class. Two cells collide with odds of about 2^-50."""
         return np.einsum("ij,j->i", cells, self._factors)
 
     def _look_up(self, cells: Array) -> tuple[Array, Array]:
@@ -160,7 +159,8 @@ class Grid:
         asked, entries = map(np.concatenate, zip(*pairs, strict=True))
         log_shares = np.empty(len(asked))
         for tile in blocks(len(asked), CELLS_PER_TILE // cells.shape[1]):
-            spread = self._entry_cells.take(entries[tile], 0) < cells.take(asked[tile], 0)  # a GAP
+            # The two agree but for gaps, so the entry's bin is lower only where it alone has one.
+            spread = self._entry_cells.take(entries[tile], 0) < cells.take(asked[tile], 0)
             log_shares[tile] = spread.astype(float) @ -self._log_bins
         targets = asked * self._n_classes + self.classes[entries]
         filled = np.bincount(targets) > 0
@@ -170,7 +170,7 @@ class Grid:
 
     def _compare(self, cells: Array, asked: Array, entries: Array) -> tuple[Array, Array]:
         """The pairs of these queries and entries that agree wherever neither has a gap."""
-        if not len(asked) or not len(entries):
+        if not len(asked) * len(entries):
             return asked[:0], entries[:0]
         ours, theirs = cells.take(asked, axis=0).T, self._entry_cells.take(entries, axis=0).T.copy()
         agree = np.full((len(asked), -(-len(entries) // 8)), 255, np.uint8)  # a bit for each pair
@@ -181,8 +181,7 @@ class Grid:
             if not np.count_nonzero(agree):
                 break
         pairs = np.flatnonzero(np.unpackbits(agree, axis=1, count=len(entries)).view(bool))
-        rows = pairs // len(entries)
-        return asked[rows], entries[pairs - rows * len(entries)]
+        return asked[pairs // len(entries)], entries[pairs % len(entries)]
 
 
 def _has_gap(cells: Array) -> Array:

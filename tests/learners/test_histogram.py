@@ -39,6 +39,7 @@ def assert_equals_plain(train, counts, n_bins, queries):
 @pytest.mark.parametrize("name", list(TABLES)[:5])
 @pytest.mark.parametrize("n_bins", [1, 2, 5])
 def test_fast_equals_direct(name, n_bins, monkeypatch):
+    monkeypatch.setattr(histogram, "SCORES_PER_TILE", 150)
     monkeypatch.setattr(histogram, "PAIRS_PER_TILE", 1000)
     monkeypatch.setattr(histogram, "CELLS_PER_TILE", 200)
     train, queries = train_and_queries(TABLES[name], 25)

@@ -23,14 +23,11 @@ def assert_exact(train, queries, k, every=1):
         assert_allclose(squares[index], distances[:k] ** 2, rtol=1e-12)
 
 
-def test_terms_and_their_product_form_equal_the_plain_distance():
+def test_terms_equal_the_plain_distance():
     train, queries = train_and_queries(mixed())
     queries[0, 4] = UNSEEN
-    metric, weights = Metric.of(train), np.arange(1.0, 7)
     expected = np.stack([plain.feature_terms(train, query) for query in queries])
-    assert_allclose(metric.feature_terms(queries[:, None], train.X), expected, atol=1e-12)
-    weighted = metric.query_terms(queries) * weights[metric.term_features]
-    assert_allclose(weighted @ metric.row_terms(train.X).T, expected @ weights, atol=1e-11)
+    assert_allclose(Metric.of(train).feature_terms(queries[:, None], train.X), expected, atol=1e-12)
 
 
 def test_every_kind_of_column_adds_two_on_average():
@@ -73,7 +70,20 @@ def test_search_through_leaves_is_exact(make, monkeypatch):
     train, queries = train_and_queries(make(20_000), 1100)
     queries[0, 0] = 1e12
     assert_exact(train, queries, 9, every=40)
+    assert_exact(train, queries[:3], 9)
+    assert_exact(train, queries[:200], 300, every=100)
+    (_, distances), *_ = Search.of(train).all_distances(queries[1:2])
+    assert_allclose(distances[0], plain.feature_terms(train, queries[1]).sum(axis=1), rtol=1e-9)
     assert any(isinstance(s, pruning.LeafScreen) for s in Search.of(train)._screens.values())
+
+
+def test_a_table_far_wider_than_long_is_searched_exactly_among_any_rows():
+    train, queries = train_and_queries(grid(72, 300), 12)
+    assert_exact(train, queries, 7)
+    odd = Search(train, np.arange(1, train.n_rows, 2)).nearest(queries, 7)
+    for query, found in zip(queries, odd, strict=True):
+        rows, _ = plain.ranking(train, query)
+        assert_array_equal(found, rows[rows % 2 == 1][:7])
 
 
 def test_search_over_several_tiles_of_rows_is_exact():

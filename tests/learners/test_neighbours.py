@@ -104,6 +104,14 @@ def test_training_labels_are_the_labels_of_the_training_rows(learner, name, smal
             assert_array_equal(member.training_labels(share), member.labels(train.X[share]))
 
 
+@each_learner
+@given(st.integers(3, 260), st.integers(1, 70), st.integers(2, 40))
+def test_training_labels_equal_the_labels_for_any_k_and_classes(learner, n_rows, k, n_classes):
+    _, train, _ = prepare(blobs(n_rows, 3, n_classes), Stream(0))
+    member = fit(learner(k), train, samples(train, "bootstrap", 1))
+    assert_array_equal(member.training_labels(slice(None)), member.labels(train.X))
+
+
 HELD_OUT = {
     "mixed": mixed(50, gaps=0.3),
     "repeats": nominal(150, [3, 2]),

@@ -9,9 +9,10 @@ Each file builds on those above it.
     search      each query's exact list of nearest rows
     walk        members go down those lists until they have k copies
     queries     new rows, and training rows, whose lists are kept from round to round
-    ranks       a faster way to vote in those rounds, on a small table
     validation  leave-one-out, for choosing k and features
-    base        what the two learners share: majority, and density
+    base        what the two learners share
+    majority    the vote
+    density     the density
 """
 
 from parens.learners.neighbours.density import NeighbourDensity

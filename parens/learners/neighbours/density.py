@@ -1,19 +1,17 @@
 """Bayes' rule on k-nearest-neighbour densities, from one ball for each class."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.data.train import Train
-from parens.learners.base import Cost
+from parens.learners.base import Cost, Members
 from parens.learners.neighbours.base import CountedMembers, NeighbourLearner
 from parens.learners.neighbours.queries import Queries
 from parens.learners.neighbours.screen import FAR
-from parens.learners.neighbours.search import Search, list_distances
+from parens.learners.neighbours.search import list_distances
 from parens.learners.neighbours.validation import Validation
 from parens.learners.neighbours.votes import class_worth
 from parens.learners.scores import TIE, best_class
@@ -31,9 +29,7 @@ class NeighbourDensity(NeighbourLearner):
     """Each class's density is k / (n V), where V is the volume of the ball that holds k of its n
     rows. Unlike the vote, it gives every class some probability."""
 
-    def fit(
-        self, train: Train, counts: Array, seeds: Array, team: Team = ALONE
-    ) -> "NeighbourDensityMembers":
+    def fit(self, train: Train, counts: Array, seeds: Array, team: Team = ALONE) -> Members:
         return NeighbourDensityMembers(self, train, counts)
 
     def held_out_labels(self, validation: Validation, ks: list[int]) -> Array:
@@ -95,10 +91,7 @@ class NeighbourDensityMembers(CountedMembers):
         rows = copies.take(starts[:-1, None] + places, mode="clip")
         padding, classes = (places >= sizes[:, None]) * FAR, np.arange(train.n_classes)
         squared_radii = np.empty((1, len(queries.X), train.n_classes))
-        tiles: Iterable[tuple[slice, Array]] = Search.of(train).all_distances(queries.X)
-        if queries.come_again:
-            tiles = train.shared(("distances", queries), partial(list, tiles))
-        for tile, distances in tiles:
+        for tile, distances in queries.all_distances(train):
             distances = distances.take(rows, axis=1)
             distances += padding
             distances.sort()

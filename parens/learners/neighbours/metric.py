@@ -7,14 +7,11 @@ A squared distance is a sum of one term per feature, and each term averages 2 ov
     a gap in the query    0
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from parens.data.record import Array
 from parens.data.table import UNSEEN
 from parens.data.train import Train
-from parens.learners.neighbours.votes import TIE_BONUS, class_worth, vote, vote_counts  # noqa: F401
 from parens.learners.scores import TIE
 
 SQUARED_TIE = 2 * TIE
@@ -90,29 +87,6 @@ class Metric:
             differs = np.where(np.isnan(held), 1 - share * (asked >= 0), differs)
         return differs * np.where(np.isnan(asked), 0, self.mismatch)
 
-    @cached_property
-    def term_features(self) -> Array:
-        """(n_terms,) the feature that each column of `query_terms` and `row_terms` belongs to.
-
-        Squared distances under feature weights w, (n_features,), are one product:
-        `(query_terms(queries) * w[term_features]) @ row_terms(X).T`.
-        """
-        return np.concatenate([np.tile(self.numeric, 3), np.repeat(self.nominal, self.n_levels)])
-
-    def query_terms(self, queries: Array) -> Array:
-        """(n_queries, n_terms): -2z, then 1, then z^2 for the numeric features, then the levels."""
-        z = self.coordinates(queries)
-        seen = ~np.isnan(z)
-        z = np.where(seen, z, 0)
-        return np.hstack([-2 * z, seen, z * z, self.query_levels(queries, self.levels())])
-
-    def row_terms(self, X: Array) -> Array:
-        """(n_rows, n_terms): x, then x^2, then 1 for the numeric features, then the levels."""
-        x = self.coordinates(X)
-        gaps = np.isnan(x)
-        x = np.where(gaps, 0, x)
-        return np.hstack([x, x * x + gaps, np.ones_like(x), self.row_levels(X, self.levels())])
-
     def levels(self, most: float = np.inf) -> tuple[Array, ...]:
         """For each level of the nominal features with at most so many: its feature and its code."""
         if not len(self.nominal):
@@ -159,11 +133,6 @@ def nearest_first(distances: Array, keys: Array, lists: Array | None = None) -> 
         in_run[..., :-1] |= tied
         cells = in_run.ravel().nonzero()[0]
         among, runs = order.take(cells), (~follows.take(cells)).cumsum()
-        line_starts = cells // length * length
-        own_keys = (
-            keys[among]
-            if keys.ndim == 1
-            else np.broadcast_to(keys, order.shape).flat[line_starts + among]
-        )
+        own_keys = np.broadcast_to(keys, order.shape).flat[cells // length * length + among]
         order.put(cells, among[(runs << 32 | own_keys).argsort(kind="stable")])
     return order

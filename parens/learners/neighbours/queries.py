@@ -1,6 +1,6 @@
 """The rows that members are asked about. Boosting asks about the training rows in every round."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -33,15 +33,19 @@ class Queries:
         """Every member's walks among the rows of this search, down lists that start so deep."""
         return Walker(search, self.X, counts, needs).together(depth)
 
+    def all_distances(self, train: Train) -> Iterable[tuple[slice, Array]]:
+        return Search.of(train).all_distances(self.X)
+
 
 class TrainingRows(Queries):
-    """Queries for one sample after another, which keep their lists of nearest rows."""
+    """Queries for one sample after another, which keep what does not depend on the sample."""
 
     come_again = True
 
     def __init__(self, train: Train, rows: slice, k: int) -> None:
         super().__init__(train, train.X[rows])
         self._k = k
+        self._distances: list[tuple[slice, Array]] = []
         self._lists: dict[Search, list[tuple[Array, Array]]] = {}
 
     def walks(self, search: Search, counts: Array, needs: Array, depth: int) -> Iterator[Walk]:
@@ -51,6 +55,10 @@ class TrainingRows(Queries):
         for asking, lists in self._lists[search]:
             yield walker.down(lists, asking)
         yield from walker.alone()
+
+    def all_distances(self, train: Train) -> Iterable[tuple[slice, Array]]:
+        self._distances = self._distances or list(super().all_distances(train))
+        return self._distances
 
     def _tiles(self, search: Search) -> Iterator[tuple[Array, Array]]:
         train, k = search.train, self._k

@@ -57,9 +57,7 @@ class Screen:
         self.width = width = p * (1 + for_gaps) + len(self.levels[0]) + 2
         is_wide = len(rows) <= min(p // 2, 512) and not (for_gaps or train.has_gaps)
         self.points = metric.coordinates(_rows_of(train.X, rows)) if is_wide else None
-        # Neighbours on a line are too close for float32, and on a small table it saves nothing.
-        is_line, is_small = 0 < p <= 2 and width <= 16, len(rows) * width <= 2**14
-        self.precise = precise = precise or is_wide or is_line or is_small
+        self.precise = precise = precise or is_wide  # float32 is too rough for such long sums
         n_padded = len(rows) + -len(rows) % (GROUP if len(rows) < 2048 else 128)
         self.terms = np.zeros((n_padded, width - is_wide * p), float if precise else np.float32)
         self.terms[len(rows) :, -2] = FAR
@@ -168,13 +166,9 @@ class Groups:
 
     def ceiling(self) -> Array:
         """(n_queries,) a distance within which k rows lie, since k groups have one."""
-        minima, k = self.minima, self.k
-        if (merged := len(minima) // (4 * k + 12)) > 1:
-            minima = minima[: len(minima) // merged * merged]
-            minima = np.minimum.reduce(minima.reshape(merged, -1)).reshape(-1, self.n_queries)
-        minima = minima.T.copy()
-        minima.partition(k - 1)
-        return minima[:, k - 1]
+        minima = self.minima.T.copy()
+        minima.partition(self.k - 1)
+        return minima[:, self.k - 1]
 
     def within(self, limits: Array) -> Candidates:
         limits = limits.astype(self.distances.dtype)

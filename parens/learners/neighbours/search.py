@@ -18,7 +18,7 @@ from parens.learners.scores import TIE
 MOST_DIRECT_WORK = 50_000  # pairs times features, below which a screen saves nothing
 MOST_CANDIDATES = 2**19
 BATCH = 2**14  # queries, which are sorted as 16-bit numbers
-ROWS_FOR_LEAVES = 2**13  # in up to six columns, and twice as many for each of the next two
+ROWS_FOR_LEAVES = 2**13  # in up to five columns, and twice as many for each of the next two
 QUERIES_FOR_LEAVES = 1024  # asked so far: about what ordering the rows costs
 ROWS_FOR_THINNING = 1024
 
@@ -43,8 +43,9 @@ class Search:
 
     def __init__(self, train: Train, rows: Array) -> None:
         self.train, self.rows = train, rows
-        self._screens: dict[tuple[bool, bool, int], Screen] = {}
-        self._tried_leaves: set[tuple[bool, bool, int]] = set()
+        self._screens: dict[tuple[bool, int], Screen] = {}
+        self._tried_leaves: set[tuple[bool, int]] = set()
+        self._exact_screens: dict[bool, Screen] = {}
         self._n_asked, self._precise = 0, False
 
     @staticmethod
@@ -79,7 +80,7 @@ class Search:
             if candidates is not None:
                 found[batch] = _settled(screen, asked, candidates, k)
             elif blurred < MOST_CANDIDATES:
-                self._screens, self._precise = {}, True
+                self._screens, self._tried_leaves, self._precise = {}, set(), True
                 return self.nearest(queries, k)
             else:
                 batches += np.array_split(batch, 2)
@@ -87,7 +88,9 @@ class Search:
 
     def all_distances(self, queries: Array) -> Iterator[tuple[slice, Array]]:
         """Tiles of squared distances to every row, (n_tile, n_rows), right to far within a tie."""
-        screen, n_rows = self._screen((bool(np.isnan(queries).any()), True, 0)), len(self.rows)
+        if (for_gaps := bool(np.isnan(queries).any())) not in self._exact_screens:
+            self._exact_screens[for_gaps] = Screen(self.train, self.rows, for_gaps, precise=True)
+        screen, n_rows = self._exact_screens[for_gaps], len(self.rows)
         for tile in blocks(len(queries), max(2**15 // n_rows, min(screen.width, 64))):
             asked = screen.ask(queries[tile])
             distances = screen.distances(asked, slice(None))[:n_rows].T.copy()
@@ -100,20 +103,16 @@ class Search:
         # Of many identical rows, only the first k can be anyone's neighbours.
         worth_a_look = len(self.rows) * max(1, len(queries) / 128) > ROWS_FOR_THINNING
         copies = k if worth_a_look and self.repeats.usual_copies > 2 * k else 0
-        kind = bool(np.isnan(queries).any()), self._precise, copies
-        screen = self._screen(kind)
+        kind = for_gaps, _ = bool(np.isnan(queries).any()), copies
+        if kind not in self._screens:
+            rows = self.repeats.thinned(copies) if copies else self.rows
+            self._screens[kind] = Screen(self.train, rows, for_gaps, self._precise)
+        screen = self._screens[kind]
         self._n_asked += len(queries) * (len(queries) >= FEWEST_QUERIES)
-        is_tall = len(screen.rows) >= ROWS_FOR_LEAVES << min(max(screen.n_numeric - 6, 0), 2)
+        is_tall = len(screen.rows) >= ROWS_FOR_LEAVES << min(max(screen.width - 7, 0), 2)
         if is_tall and self._n_asked >= QUERIES_FOR_LEAVES and kind not in self._tried_leaves:
             self._tried_leaves.add(kind)
             self._screens[kind] = LeafScreen.if_faster(screen, queries, k)
-        return self._screens[kind]
-
-    def _screen(self, kind: tuple[bool, bool, int]) -> Screen:
-        if kind not in self._screens:
-            for_gaps, precise, copies = kind
-            rows = self.repeats.thinned(copies) if copies else self.rows
-            self._screens[kind] = Screen(self.train, rows, for_gaps, precise)
         return self._screens[kind]
 
 
@@ -125,8 +124,6 @@ def _gathered(screen: Screen, asked: Asked, k: int, most: float) -> Candidates |
         size += len(piece.rows)
         if size > most and len(asked.slack) > 1:
             return None
-    if len(pieces) == 1:
-        return pieces[0]
     return Candidates(*map(np.concatenate, zip(*pieces, strict=True)))
 
 

@@ -117,8 +117,6 @@ def _running_totals(copies: Array) -> Array:
         return copies.cumsum(axis=0, dtype=float)
     most = int(np.maximum.reduce(copies, None)) * len(copies)
     copies = copies.astype(np.min_scalar_type(most), copy=False)
-    if copies[0].size < 128:
-        return copies.cumsum(axis=0, dtype=copies.dtype)
     for before, these in pairwise(copies):  # unlike cumsum, this is vectorised
         these += before
     return copies
