@@ -64,10 +64,11 @@ def test_search_equals_sorting_every_distance(name, n_rows, most_direct, monkeyp
 
 
 @pytest.mark.parametrize("make", [blobs, grid, TABLES["line"], lambda n: mixed(n, gaps=0.01)])
-def test_search_through_leaves_is_exact(make, monkeypatch):
+@pytest.mark.parametrize("n_rows", [9000, 36_000])
+def test_search_through_leaves_is_exact(make, n_rows, monkeypatch):
     monkeypatch.setattr(pruning, "MOST_VISITED", 2)
-    monkeypatch.setattr(search, "ROWS_FOR_LEAVES", 2048)
-    train, queries = train_and_queries(make(20_000), 1100)
+    monkeypatch.setattr(search, "ROWS_FOR_LEAVES", 512)
+    train, queries = train_and_queries(make(n_rows), 1100)
     queries[0, 0] = 1e12
     assert_exact(train, queries, 9, every=40)
     assert_exact(train, queries[:3], 9)

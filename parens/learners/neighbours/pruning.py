@@ -11,7 +11,6 @@ from parens.learners.neighbours.screen import Asked, Candidates, Groups, Screen
 from parens.learners.space import Leaves
 
 LEAF = 512
-LEAVES_PER_HOME = 4
 LEAVES_PER_BRANCH = 16
 DEEPEST = LEAF // 2
 MOST_VISITED = 0.4  # of the leaves
@@ -29,6 +28,8 @@ class LeafScreen(Screen):
         points = screen.terms[: len(screen.rows), : screen.n_numeric]
         self.leaves = Leaves.of(points, LEAF)
         self.branches = self.leaves.merged(LEAVES_PER_BRANCH)
+        # A first limit comes from a home of a few leaves. A closer one pays among many leaves.
+        self.leaves_per_home = 4 if len(self.leaves) >= 64 else 1
         rows = screen.rows[self.leaves.order]
         super().__init__(screen.train, rows, screen.for_gaps, screen.precise)
 
@@ -73,11 +74,12 @@ class LeafScreen(Screen):
         return self.metric.coordinates(asked.queries).astype(self.terms.dtype, order="F")
 
     def _homes(self, queries: Array) -> Array:
-        return self.leaves.homes(np.nan_to_num(self.metric.coordinates(queries))) // LEAVES_PER_HOME
+        points = np.nan_to_num(self.metric.coordinates(queries))
+        return self.leaves.homes(points) // self.leaves_per_home
 
     def _limits(self, asked: Asked, k: int) -> Array:
         """(n_queries,) a limit on the k-th distance, from the rows around each query's own leaf."""
-        homes, size = self._homes(asked.queries), LEAF * LEAVES_PER_HOME
+        homes, size = self._homes(asked.queries), LEAF * self.leaves_per_home
         limits = np.empty(len(homes), self.terms.dtype)
         starts_tile = (np.diff(homes, prepend=-1) != 0) | (np.arange(len(homes)) % 256 == 0)
         for first, last in pairwise([*np.flatnonzero(starts_tile), None]):
