@@ -166,9 +166,13 @@ class Groups:
 
     def ceiling(self) -> Array:
         """(n_queries,) a distance within which k rows lie, since k groups have one."""
-        minima = self.minima.T.copy()
-        minima.partition(self.k - 1)
-        return minima[:, self.k - 1]
+        minima, k = self.minima, self.k
+        if (merged := len(minima) // (4 * k + 12)) > 1:  # a partition is slower than a minimum
+            minima = minima[: len(minima) // merged * merged]
+            minima = np.minimum.reduce(minima.reshape(merged, -1)).reshape(-1, self.n_queries)
+        minima = minima.T.copy()
+        minima.partition(k - 1)
+        return minima[:, k - 1]
 
     def within(self, limits: Array) -> Candidates:
         limits = limits.astype(self.distances.dtype)
