@@ -33,7 +33,8 @@ def squared_distances(queries: Array, rows: Array) -> Array:
 def matern(squares: Array) -> tuple[Array, Array]:
     """The kernel (1 + r) exp(-r), and exp(-r), from squared distances, which are overwritten."""
     distances = np.sqrt(np.abs(squares, out=squares), out=squares)
-    decay = np.exp(-distances)
+    decay = -distances
+    np.exp(decay, out=decay)
     distances += 1
     distances *= decay
     return distances, decay
