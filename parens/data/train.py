@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from math import isnan
 from typing import Any, TypeVar
 
 import numpy as np
@@ -71,7 +72,7 @@ class Train(Record):
 
     @cached_property
     def has_gaps(self) -> bool:
-        return bool(np.isnan(self.X).any())
+        return isnan(self.X.min(initial=0))
 
     @cached_property
     def _shared(self) -> dict[Hashable, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from parens.data.record import Array
-from parens.learners.scores import TIE
+from parens.learners.scores import TIE, class_sum
 
 VOTES = ("simple", "count", "borda")
 
@@ -31,12 +31,12 @@ def borda_points(scores: Array) -> Array:
 
 def vote_shares(points: Array) -> Array:
     """Shares of the vote, smoothed by one pseudo-vote spread evenly over the classes."""
-    return (points + 1 / points.shape[1]) / (points.sum(axis=1, keepdims=True) + 1)
+    return (points + 1 / points.shape[1]) / (class_sum(points) + 1)
 
 
 def mean_posterior(points: Array) -> Array:
     """Probabilities from points that are sums of posteriors."""
-    return points / points.sum(axis=1, keepdims=True)
+    return points / class_sum(points)
 
 
 def favour_winner(probabilities: Array, winners: Array) -> Array:

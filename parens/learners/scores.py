@@ -10,15 +10,28 @@ TIE = 1e-9
 """Scores this close are tied, and so are distances that are this close relatively."""
 
 
+def class_max(values: Array) -> Array:
+    """The greatest along the last axis, which is kept. NumPy is slow along a short one."""
+    if values.shape[-1] > 32:
+        return values.max(axis=-1, keepdims=True)
+    by_class = values.reshape(-1, values.shape[-1]).T.copy()
+    return np.maximum.reduce(by_class).reshape(*values.shape[:-1], 1)
+
+
+def class_sum(values: Array) -> Array:
+    """The sum along the last axis, which is kept."""
+    return np.einsum("...j->...", values)[..., None]
+
+
 def best_class(scores: Array) -> Array:
     """The winner along the last axis. Classes are numbered in tie order, so the first tied wins."""
-    return (scores >= scores.max(axis=-1, keepdims=True) - TIE).argmax(axis=-1)
+    return (scores >= class_max(scores) - TIE).argmax(axis=-1)
 
 
 def posteriors(log_scores: Array) -> Array:
     """Normalise log scores along the last axis."""
-    shares = np.exp(log_scores - log_scores.max(axis=-1, keepdims=True))
-    shares /= shares.sum(axis=-1, keepdims=True)
+    shares = np.exp(log_scores - class_max(log_scores))
+    shares /= class_sum(shares)
     return shares
 
 
