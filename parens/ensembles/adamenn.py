@@ -19,15 +19,12 @@ from parens.ensembles.inner_choice import (
     candidates,
     choose,
 )
-from parens.ensembles.neighbour_votes import (
-    member_labels,
-    member_points,
-    member_shares,
-)
+from parens.ensembles.neighbour_votes import member_labels, member_points, member_shares
 from parens.ensembles.voting import mean_posterior
 from parens.learners.base import Cost
 from parens.learners.relevance import Relevance, depth_for
-from parens.learners.weighted import n_terms, nearest_rows, nearest_weighted
+from parens.learners.weighted import Searches, nearest_rows, nearest_weighted
+from parens.learners.weighted.products import n_terms
 from parens.parallel.tasks import Context
 
 CELLS_PER_TILE = 2**19
@@ -122,7 +119,9 @@ def _weights_and_rows(
     weights, depth = relevance.weights(train, queries), depth_for(train, max(ks))
     if relevance.sharpness == 0:
         return weights, nearest_rows(train, queries, depth)
-    return weights, nearest_weighted(train, queries, weights[None], depth, dissent=0)[:, 0]
+    return weights, nearest_weighted(Searches(train, queries, weights[None], depth, dissent=0))[
+        :, 0
+    ]
 
 
 def _votes(relevance: Relevance, ks: tuple[int, ...], train: Train, queries: Array) -> Array:

@@ -13,13 +13,8 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.scores import TIE, posteriors
-from parens.learners.weighted import (
-    NOWHERE,
-    first_in_order,
-    known_features,
-    nearest_rows,
-    nearest_weighted,
-)
+from parens.learners.weighted import NOWHERE, Searches, nearest_rows, nearest_weighted
+from parens.learners.weighted.searches import first_in_order, known_features
 
 MOST_ROWS = 800
 """Default neighbourhoods grow with the table up to this size, which bounds the cost per row."""
@@ -134,21 +129,22 @@ def _nearest(train: Train, queries: Array, n_copies: int, weights: Array | None)
         rows = nearest_rows(train, queries, depth)
     else:
         each = weights.reshape(1, -1, train.n_features)
-        rows = nearest_weighted(train, queries, each, depth)[:, 0]
+        rows = nearest_weighted(Searches(train, queries, each, depth))[:, 0]
     # Any rows will do for a training row of gaps, since it then favours no feature.
     return np.where(rows.T == NOWHERE, np.arange(depth), rows.T)
 
 
 def _cached_gaps(train: Train, rows: Array, sizes: Sizes) -> Array:
     """Under equal weights a row's gaps are the same for any query, so each is worked out once."""
-    gaps, done = train.shared(
+    gaps, places = train.shared(
         ("chi-squared gaps", sizes[1:]),
-        lambda: (np.empty(train.X.shape), np.zeros(train.n_rows, bool)),
+        lambda: (np.empty(train.X.shape), np.full(train.n_rows, -1, np.int32)),
     )
-    missing = np.unique(rows[~done[rows]])
-    gaps[missing] = _chi_squared_gaps(train, sizes, missing)
-    done[missing] = True
-    return gaps[rows]
+    missing = np.unique(rows[places[rows] < 0])
+    free = places.max() + 1 + np.arange(len(missing))  # so a few queries touch little memory
+    gaps[free] = _chi_squared_gaps(train, sizes, missing)
+    places[missing] = free
+    return gaps[places[rows]]
 
 
 def _chi_squared_gaps(

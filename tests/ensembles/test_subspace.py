@@ -12,7 +12,7 @@ from parens.ensembles.model import fit_model
 from parens.ensembles.subspace import Subspace, baselines, jury
 from parens.ensembles.voting import VOTES
 from parens.learners.scores import best_class
-from parens.learners.weighted import search
+from parens.learners.weighted import nearest
 from parens.parallel.tasks import Context
 from tests.plain import subspaces as plain
 from tests.subspace_tables import TABLES, hard_case
@@ -43,7 +43,7 @@ def test_fast_equals_direct(name, method, monkeypatch):
         for query in queries
     ]
     for most_pairs in (np.inf, 0):
-        monkeypatch.setattr(search, "MOST_PAIRS_TO_SORT", most_pairs)
+        monkeypatch.setattr(nearest, "MOST_PAIRS_TO_SORT", most_pairs)
         for vote in VOTES:
             ballot = fit(replace(method, vote=vote), train).ballot(queries)
             assert_array_equal(ballot.labels.T, [labels for labels, _ in members])

@@ -8,13 +8,13 @@ from numpy.testing import assert_array_equal
 
 from parens.learners.weighted import (
     NOWHERE,
-    differences,
-    first_in_order,
+    Searches,
+    estimates,
+    nearest,
     nearest_weighted,
     products,
     pruning,
     scanning,
-    search,
     searches,
     sharing,
 )
@@ -24,7 +24,7 @@ from tests.tables import blobs, mixed, train_and_queries
 
 
 def assert_exact(train, queries, weights, depth):
-    found = nearest_weighted(train, queries, weights, depth)
+    found = nearest_weighted(Searches(train, queries, weights, depth))
     weights = np.broadcast_to(weights, (len(weights), *queries.shape))
     for index, query in enumerate(queries):
         terms, known = plain.terms(train, query), plain.known(train, query)
@@ -33,12 +33,12 @@ def assert_exact(train, queries, weights, depth):
             assert_array_equal(found[:, member, index], rows if scales @ known else NOWHERE)
 
 
-WAYS = [differences.Differences, products.Products]
+WAYS = [estimates.Differences, products.Products]
 
 
 def use(patch, way):
-    patch.setattr(search, "MOST_PAIRS_TO_SORT", 0)
-    patch.setattr(search, "_cheapest", lambda *_: way)
+    patch.setattr(nearest, "MOST_PAIRS_TO_SORT", 0)
+    patch.setattr(nearest, "_cheapest", lambda *_: way)
 
 
 @given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 5), st.sampled_from([0, 1, 8]))
@@ -50,9 +50,9 @@ def test_small_tiles_find_the_exact_rows(seed, depth, n_features, decimals):
         use(patch, WAYS[seed % 2])
         patch.setattr(scanning, "CANDIDATES_PER_BATCH", 50)
         patch.setattr(scanning, "MOST_ROWS_TO_SORT", 256 * (seed % 4 < 2))
-        for name in ("DISTANCES_PER_TILE", "LEAST_SEARCHES_PER_TILE", "TERMS_PER_TILE"):
-            patch.setattr(searches, name, 2)
-        patch.setattr(searches, "TERMS_PER_SUM", 3)
+        for name in ("DISTANCES_PER_TILE", "LEAST_SEARCHES_PER_TILE", "TERMS_PER_SUM"):
+            patch.setattr(estimates, name, 2)
+        patch.setattr(searches, "TERMS_PER_TILE", 1)
         assert_exact(train, queries, weights, depth)
         assert_exact(train, queries, weights[:, :1], depth)
 
@@ -81,7 +81,7 @@ def test_short_lists_are_in_order_and_ties_stay_as_they_stand(seed, blur):
     rng = np.random.default_rng(seed)
     distances = rng.choice([0, 0.25, 0.3, 1], (2, 3, 30)) * (1 + blur * rng.normal(size=(2, 3, 30)))
     expected = np.apply_along_axis(plain.in_order, 2, distances, np.arange(30))
-    assert_array_equal(first_in_order(distances, 20), expected[..., :20])
+    assert_array_equal(searches.first_in_order(distances, 20), expected[..., :20])
 
 
 def test_members_with_equal_weights_are_searched_once(monkeypatch):
@@ -89,7 +89,7 @@ def test_members_with_equal_weights_are_searched_once(monkeypatch):
     sizes = []
 
     def watched(*given):
-        sizes.append(len(given[-1]))
+        sizes.append(len(given[0].weights))
         return products.Products(*given)
 
     use(monkeypatch, watched)
@@ -134,15 +134,15 @@ def test_skipping_leaves_finds_the_exact_rows(table, most_candidates, terms, mon
     pruned = []
 
     def watched(*given):
-        pruned.append(pruning.pruned_shortlist(*given))
+        pruned.append(pruning.pruned(*given))
         return pruned[-1]
 
-    monkeypatch.setattr(search, "pruned_shortlist", watched)
+    monkeypatch.setattr(nearest, "pruned", watched)
     monkeypatch.setattr(pruning, "LEAST_SEARCHES", 1)
-    monkeypatch.setattr(pruning, "LEAST_VISITS_FOR_OWN_TERMS", 0 if terms == "own" else 99)
+    monkeypatch.setattr(pruning, "LEAST_QUERIES_FOR_OWN_TERMS", 0 if terms == "own" else 99)
     monkeypatch.setattr(pruning, "PAIRS_PER_BLOCK", 3000)
     monkeypatch.setattr(pruning, "PAIRS_PER_TILE", 1000)
-    monkeypatch.setattr(pruning, "PROFIT", 100)
+    monkeypatch.setattr(pruning, "MOST_SHARE_VISITED", 1)
     monkeypatch.setattr(pruning, "MOST_CANDIDATES", most_candidates)
     assert_exact(train, queries, weights, 12)
     assert (pruned[-1] is None) == (most_candidates == 400)

@@ -23,7 +23,8 @@ from parens.ensembles.subspace.draws import FeatureSampler
 from parens.ensembles.voting import VOTES, tally
 from parens.learners.relevance import depth_for
 from parens.learners.scores import best_class
-from parens.learners.weighted import distinct_members, n_terms, nearest_weighted
+from parens.learners.weighted import Searches, distinct_members, nearest_weighted
+from parens.learners.weighted.products import n_terms
 
 CELLS_PER_TILE = 2**20
 LEAST_DISTANCES_TO_ADJOURN = 2**19
@@ -172,6 +173,6 @@ class SubspaceJury(Part):
                     train, queries, chances, self.numbers, members, distinct[tile]
                 )
             flat = weights.reshape(-1, *weights.shape[2:])
-            found = nearest_weighted(train, queries, flat, depth, dissent)
+            found = nearest_weighted(Searches(train, queries, flat, depth, dissent))
             rows[:, tile] = found.reshape(rows[:, tile].shape)
         return rows.take([distinct.index(count) for count in capped], axis=1)

@@ -1,21 +1,18 @@
 """Exact searches in which every member, and maybe every query, weighs the features its own way.
 
-`search.py` chooses the way. A batch of `searches.py` has its distances estimated in float32, from
-`differences.py` or `products.py`, or only in the leaves that `pruning.py` cannot rule out.
-`shortlist.py` picks the nearest rows, and measures again those that rounding could have swapped.
+Float32 estimates propose the rows, and float64 decides. Each file builds on those above it.
+
+    searches   what is asked, and its exact distances
+    estimates  rounded distances and their bound; those from each query's differences
+    products   those from one matrix product
+    sharing    a product whose partial sums serve several members, for wide tables
+    shortlist  from a few candidates to the nearest rows
+    scanning   candidates among all rows
+    pruning    candidates among the leaves of a tall table that are near enough
+    nearest    the cheapest of these ways, after setting aside rows that coincide
 """
 
-from parens.learners.weighted.ordering import first_in_order
-from parens.learners.weighted.products import n_terms
-from parens.learners.weighted.search import distinct_members, nearest_rows, nearest_weighted
-from parens.learners.weighted.searches import NOWHERE, known_features
+from parens.learners.weighted.nearest import distinct_members, nearest_rows, nearest_weighted
+from parens.learners.weighted.searches import NOWHERE, Searches
 
-__all__ = [
-    "NOWHERE",
-    "distinct_members",
-    "first_in_order",
-    "known_features",
-    "n_terms",
-    "nearest_rows",
-    "nearest_weighted",
-]
+__all__ = ["NOWHERE", "Searches", "distinct_members", "nearest_rows", "nearest_weighted"]
