@@ -23,7 +23,7 @@ from parens.ensembles.neighbour_votes import member_labels, member_points, membe
 from parens.ensembles.voting import mean_posterior
 from parens.learners.base import Cost
 from parens.learners.relevance import Relevance, depth_for
-from parens.learners.weighted import Searches, nearest_rows, nearest_weighted
+from parens.learners.weighted import nearest_rows
 from parens.learners.weighted.products import n_terms
 from parens.parallel.tasks import Context
 
@@ -117,11 +117,7 @@ def _weights_and_rows(
 ) -> tuple[Array, Array]:
     """Feature weights (n_queries, n_features), and the nearest rows (depth, n_queries)."""
     weights, depth = relevance.weights(train, queries), depth_for(train, max(ks))
-    if relevance.sharpness == 0:
-        return weights, nearest_rows(train, queries, depth)
-    return weights, nearest_weighted(Searches(train, queries, weights[None], depth, dissent=0))[
-        :, 0
-    ]
+    return weights, nearest_rows(train, queries, depth, weights if relevance.sharpness else None)
 
 
 def _votes(relevance: Relevance, ks: tuple[int, ...], train: Train, queries: Array) -> Array:

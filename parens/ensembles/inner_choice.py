@@ -51,9 +51,8 @@ def choose(
     remoteness = reduce(np.add.outer, ratios)
     loss = np.zeros(remoteness.shape)
     if shares_of is not None:
-        for inner, rows, weights in train.shared(
-            ("splits", stream), lambda: _splits(train, stream)
-        ):
+        splits = train.shared(("inner splits", stream), lambda: _splits(train, stream))
+        for inner, rows, weights in splits:
             for tile in blocks(len(rows), POINTS_PER_TILE // (loss.size * train.n_classes)):
                 shares = shares_of(inner, train.X[rows[tile]])
                 loss += _soft_errors(shares, train.y[rows[tile]]) @ weights[tile]

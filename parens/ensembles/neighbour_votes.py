@@ -13,12 +13,6 @@ from parens.learners.scores import TIE, best_class, class_totals, log_priors, po
 from parens.learners.weighted import NOWHERE
 
 
-def allowed_dissent(train: Train, ks: Sequence[int], labels_only: bool) -> int:
-    """How many candidates may be outside one class, with no vote depending on their order."""
-    by_majority = labels_only and len(ks) == 1 and train.priors is None and not has_copies(train)
-    return (depth_for(train, ks[0]) - 1) // 2 if by_majority else 0
-
-
 def member_shares(train: Train, rows: Array, k: int) -> Array:
     """Each class's share of the k nearest copies, (..., n_classes). A tie's winner has more."""
     totals = train.shared("class totals", lambda: class_totals(train, train.weights[None]))

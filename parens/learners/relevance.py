@@ -13,7 +13,7 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.scores import TIE, posteriors
-from parens.learners.weighted import NOWHERE, Searches, nearest_rows, nearest_weighted
+from parens.learners.weighted import NOWHERE, nearest_rows
 from parens.learners.weighted.searches import first_in_order, known_features
 
 MOST_ROWS = 800
@@ -88,19 +88,16 @@ class Relevance(Record):
         return weights
 
     def _weights(self, train: Train, queries: Array, known: Array, sizes: Sizes) -> Array:
-        weights = None
-        for _ in range(self.n_passes):
-            near = _nearest(train, queries, sizes.k0, weights)
-            if weights is None:
-                gaps = _cached_gaps(train, near, sizes)
-            else:
-                each = map(partial(_chi_squared_gaps, train, sizes), near, weights)
-                gaps = np.stack(list(each))
+        near = _nearest(train, queries, sizes.k0, None)
+        gaps = _cached_gaps(train, near, sizes)
+        for passes_left in reversed(range(self.n_passes)):
             shares = first_copies(train.weights[near], sizes.k0)
             mean_gap = np.einsum("qk,qkd->qd", shares / shares.sum(axis=1, keepdims=True), gaps)
             weights = posteriors(np.where(known, -self.sharpness * mean_gap, -np.inf))
             weights = np.maximum(weights, LEAST_WEIGHT) * known
-        assert weights is not None
+            if passes_left:
+                near = _nearest(train, queries, sizes.k0, weights)
+                gaps = np.array([*map(partial(_gaps, train, sizes), near, weights[:, None])])
         return weights
 
 
@@ -124,14 +121,9 @@ def first_copies(copies: Array, total: Array | int) -> Array:
 
 def _nearest(train: Train, queries: Array, n_copies: int, weights: Array | None) -> Array:
     """The rows that hold each query's nearest copies, (n_queries, depth)."""
-    depth = depth_for(train, n_copies)
-    if weights is None:
-        rows = nearest_rows(train, queries, depth)
-    else:
-        each = weights.reshape(1, -1, train.n_features)
-        rows = nearest_weighted(Searches(train, queries, each, depth))[:, 0]
+    rows = nearest_rows(train, queries, depth_for(train, n_copies), weights).T
     # Any rows will do for a training row of gaps, since it then favours no feature.
-    return np.where(rows.T == NOWHERE, np.arange(depth), rows.T)
+    return np.where(rows == NOWHERE, np.arange(rows.shape[1]), rows)
 
 
 def _cached_gaps(train: Train, rows: Array, sizes: Sizes) -> Array:
@@ -142,22 +134,19 @@ def _cached_gaps(train: Train, rows: Array, sizes: Sizes) -> Array:
     )
     missing = np.unique(rows[places[rows] < 0])
     free = places.max() + 1 + np.arange(len(missing))  # so a few queries touch little memory
-    gaps[free] = _chi_squared_gaps(train, sizes, missing)
+    gaps[free] = _gaps(train, sizes, missing)
     places[missing] = free
     return gaps[places[rows]]
 
 
-def _chi_squared_gaps(
-    train: Train, sizes: Sizes, centres: Array, weights: Array | None = None
-) -> Array:
+def _gaps(train: Train, sizes: Sizes, centres: Array, weights: Array | None = None) -> Array:
     """How badly each feature alone predicts the posterior at these rows, (n_rows, n_features)."""
     gaps = np.empty((len(centres), train.n_features))
     depth = depth_for(train, sizes.k2)
     per_tile = TERMS_PER_TILE // (max(depth, train.n_classes) * train.n_features)
     for block in blocks(len(centres), ROWS_PER_TILE // depth):
-        near = _centre_first(
-            centres[block], _nearest(train, train.X[centres[block]], sizes.k2, weights)
-        )
+        near = _nearest(train, train.X[centres[block]], sizes.k2, weights)
+        near = _centre_first(centres[block], near)
         for tile in blocks(len(near), per_tile):
             gaps[block][tile] = _gaps_among(train, near[tile], sizes)
     return gaps
@@ -171,7 +160,7 @@ def _centre_first(centres: Array, near: Array) -> Array:
 
 
 def _gaps_among(train: Train, near: Array, sizes: Sizes) -> Array:
-    """The gaps of the rows near[:, 0], from their neighbourhoods (n_centres, depth)."""
+    """The chi-squared gaps of the rows near[:, 0], from their neighbourhoods (n_centres, depth)."""
     classes, rows = train.y[near], train.X.take(near.T, axis=0)
     copies = first_copies(train.weights[near], sizes.k2) if has_copies(train) else None
     shares = partial(_class_shares, train.n_classes, classes, copies)

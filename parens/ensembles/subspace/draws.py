@@ -53,17 +53,17 @@ class FeatureSampler(Record):
         """
         numbers, sizes = numbers[members], np.array(counts)[:, None]
         if not self.share:
-            return self._uniform(train, queries, numbers, sizes)
+            return self.uniform(train, queries, numbers, sizes)
         if self.share == 1:
             return self._weighted(chances, numbers, sizes)
         # Weighted members are spread evenly, so that the first few are a fair sample of them all.
         weighted = np.floor((members + 1) * self.share + 0.5) > np.floor(members * self.share + 0.5)
         weights = np.empty((len(counts), len(members), *queries.shape))
         weights[:, weighted] = self._weighted(chances, numbers[weighted], sizes)
-        weights[:, ~weighted] = self._uniform(train, queries, numbers[~weighted], sizes)
+        weights[:, ~weighted] = self.uniform(train, queries, numbers[~weighted], sizes)
         return weights
 
-    def _uniform(self, train: Train, queries: Array, numbers: Array, sizes: Array) -> Array:
+    def uniform(self, train: Train, queries: Array, numbers: Array, sizes: Array) -> Array:
         numbers = numbers[:, None]
         if self.per_query:
             numbers = (numbers + _shifts(train, queries)) % 1

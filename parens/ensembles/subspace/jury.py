@@ -13,7 +13,6 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.ensembles.base import Ballot, Part
 from parens.ensembles.neighbour_votes import (
-    allowed_dissent,
     grid_points,
     member_labels,
     member_points,
@@ -21,7 +20,7 @@ from parens.ensembles.neighbour_votes import (
 )
 from parens.ensembles.subspace.draws import FeatureSampler
 from parens.ensembles.voting import VOTES, tally
-from parens.learners.relevance import depth_for
+from parens.learners.relevance import depth_for, has_copies
 from parens.learners.scores import best_class
 from parens.learners.weighted import Searches, distinct_members, nearest_weighted
 from parens.learners.weighted.products import n_terms
@@ -29,7 +28,6 @@ from parens.learners.weighted.products import n_terms
 CELLS_PER_TILE = 2**20
 LEAST_DISTANCES_TO_ADJOURN = 2**19
 """With fewer to come, another round of calls costs more than skipping decided queries saves."""
-MOST_FEATURES_TO_REPEAT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,17 +125,20 @@ class SubspaceJury(Part):
             undecided = undecided[leading[:, -1] - leading[:, 0] <= len(waiting)]
         return best_class(points)
 
+    def _weights(self, queries: Array, chances: Array, members: Array, counts: list[int]) -> Array:
+        if self.sampler.is_fixed and counts == [self.n_features]:
+            return self._fixed_weights[:, members]
+        return self.sampler.draw(self.train, queries, chances, self.numbers, members, counts)
+
     @cached_property
     def _fixed_weights(self) -> Array:
-        """(1, n_members, 1, n_features) of members that keep their features for all queries."""
-        none, members = self.train.X[:0], np.arange(len(self.numbers))
-        counts = [self.n_features or self.train.n_features]
-        return self.sampler.draw(self.train, none, none, self.numbers, members, counts)
+        no_queries, counts = self.train.X[:0], [self.n_features or self.train.n_features]
+        return self.sampler.uniform(self.train, no_queries, self.numbers, np.array([counts]))
 
     @cached_property
     def _alike_first(self) -> Array:
         """The members, led by those that drew the same features, as one search serves them all."""
-        if not self.sampler.is_fixed or self.train.n_features > MOST_FEATURES_TO_REPEAT:
+        if not self.sampler.is_fixed:
             return np.arange(len(self.numbers))
         original = distinct_members(self._fixed_weights[0])[1]
         return np.lexsort((original, -np.bincount(original)[original]))
@@ -158,20 +159,17 @@ class SubspaceJury(Part):
         members: Array | None = None,
     ) -> Array:
         """The nearest rows, (depth, n_counts, n_members, n_queries), for counts in any order."""
-        train, sampler, depth = self.train, self.sampler, depth_for(self.train, ks[-1])
+        train, depth = self.train, depth_for(self.train, ks[-1])
         members = np.arange(len(self.numbers)) if members is None else members
-        dissent = allowed_dissent(train, ks, self.rule == "simple" and not self.grid_features)
+        is_one_vote = self.rule == "simple" and not self.grid_features and len(ks) == 1
+        by_majority = is_one_vote and train.priors is None and not has_copies(train)
+        dissent = (depth - 1) // 2 if by_majority else 0
         capped = [min(count or train.n_features, train.n_features) for count in counts]
         distinct = sorted(set(capped))
         rows = np.empty((depth, len(distinct), len(members), len(queries)), np.int32)
-        n_weights = len(members) * (train.n_features if sampler.is_fixed else queries.size)
+        n_weights = len(members) * (train.n_features if self.sampler.is_fixed else queries.size)
         for tile in blocks(len(distinct), CELLS_PER_TILE // n_weights):
-            if sampler.is_fixed and distinct[tile] == [self.n_features]:
-                weights = self._fixed_weights[:, members]
-            else:
-                weights = sampler.draw(
-                    train, queries, chances, self.numbers, members, distinct[tile]
-                )
+            weights = self._weights(queries, chances, members, distinct[tile])
             flat = weights.reshape(-1, *weights.shape[2:])
             found = nearest_weighted(Searches(train, queries, flat, depth, dissent))
             rows[:, tile] = found.reshape(rows[:, tile].shape)

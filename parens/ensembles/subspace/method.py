@@ -1,7 +1,6 @@
 """The settings of a feature-sampling ensemble, and the choice of those left open."""
 
-from dataclasses import dataclass, field
-from dataclasses import replace as with_settings
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from math import sqrt
@@ -165,7 +164,7 @@ def default_counts(n_features: int) -> tuple[int, ...]:
 
 def baselines(subspace: Subspace) -> tuple[Method, Method]:
     """Plain k-NN and ADAMENN, with k chosen from the ensemble's candidates."""
-    adamenn = with_settings(
+    adamenn = replace(
         subspace.relevance, n_neighbors=subspace.ks, grid=subspace.grid, choose=subspace.choose
     )
-    return with_settings(adamenn, sharpness=0.0), adamenn
+    return replace(adamenn, sharpness=0.0), adamenn

@@ -22,8 +22,10 @@ LEAST_FEATURES_TO_SHARE = 256
 LEAST_ROWS_FOR_CROWDS = 1024
 
 
-def nearest_rows(train: Train, queries: Array, depth: int) -> Array:
-    """The nearest rows under equal weights, (depth, n_queries), nearest first."""
+def nearest_rows(train: Train, queries: Array, depth: int, weights: Array | None = None) -> Array:
+    """One member's nearest rows, (depth, n_queries), under weights (n_queries or 1, n_features)."""
+    if weights is not None:
+        return nearest_weighted(Searches(train, queries, weights[None], depth))[:, 0]
     rows = Search.of(train).nearest(queries, depth).T
     return np.where(Metric.of(train).is_blank(queries), NOWHERE, rows)
 
