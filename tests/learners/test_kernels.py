@@ -19,16 +19,18 @@ from parens.learners.kernels import (
     AdaptiveKernelDensity,
     KernelDensity,
     columns,
+    envelopes,
     exact,
     members,
     pilot,
     screen,
     search,
-    tuning,
+    tiny,
 )
 from parens.learners.kernels.bandwidths import RULES
 from parens.learners.scores import best_class, posteriors
 from parens.learners.team import ALONE
+from tests.kernel_tables import TABLES, degenerate
 from tests.plain import kernels as plain
 from tests.tables import blobs, mixed, train_and_queries
 from tests.teams import Threads
@@ -60,47 +62,6 @@ def assert_labels_follow_scores(fitted, queries):
 def clusters(n_rows, apart, n_features=3, seed=0):
     table = blobs(n_rows, n_features, 12, seed, apart)
     return Table.of_numbers(table.X, table.y % 3)
-
-
-def degenerate():
-    """Columns that are constant in a class or a sample, or collinear, and a class of one row."""
-    table = blobs(90, 6)
-    X, y = table.X.copy(), table.y.copy()
-    X[y == 0, 0] = 0.3
-    X[:, 1] = np.arange(90) == 5
-    X[:, 2] = -2 * X[:, 3]
-    X[7, 4] = 1e6
-    X[-1, 5] = 1e3
-    y[0] = 3
-    return Table.of_numbers(X, y)
-
-
-def only_discrete():
-    table = mixed()
-    schema = replace(table.schema, columns=table.schema.columns[3:])
-    return replace(table, X=table.X[:, 3:], schema=schema)
-
-
-def unobserved():
-    """One class has no observed cell in two columns, and two other columns have just two cells."""
-    table = mixed()
-    X = table.X.copy()
-    X[table.y == 0, 0] = X[table.y == 0, 4] = X[2:90, 1] = X[2:90, 5] = np.nan
-    X[:2, 1] = X[:2, 5] = 0, 1
-    return replace(table, X=X)
-
-
-TABLES = {
-    "numeric": blobs(),
-    "one column": blobs(n_features=1),
-    "wide": blobs(50, 300, apart=0.1),
-    "mixed": mixed(gaps=0),
-    "mixed with gaps": mixed(gaps=0.2),
-    "only discrete": only_discrete(),
-    "unobserved": unobserved(),
-    "degenerate": degenerate(),
-    "priors": replace(blobs(), priors=np.array([0.7, 0.2, 0.1])),
-}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -243,12 +204,57 @@ def test_counts_are_copies(kind, rule, name):
     assert_allclose(posteriors(counted), posteriors(copied), atol=1e-8)
 
 
-def test_training_labels_are_the_labels_of_those_rows():
-    train, _ = train_and_queries(mixed())
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["mixed with gaps", "wide", "degenerate", "priors"])
+def test_training_labels_are_the_labels_of_those_rows(kind, name):
+    train, _ = train_and_queries(TABLES[name])
     for counts in bootstrap(train):
-        fitted = fit(KernelDensity(), train, counts[None])
+        fitted = fit(kind(), train, counts[None])
         for rows in slice(None), slice(0, None, 3), slice(1, None, 3), slice(500, None, 2):
             assert_array_equal(fitted.training_labels(rows), fitted.labels(train.X[rows]))
+
+
+@given(
+    kind=st.sampled_from(KINDS),
+    multiplier=st.sampled_from([1e-3, 1]),
+    power=st.sampled_from([0, 1, 30]),
+    seed=st.integers(0, 99),
+)
+def test_a_tiny_table_equals_direct(kind, multiplier, power, seed):
+    train, _ = train_and_queries(blobs(60, 3, seed=seed), 20)
+    counts = bootstrap(train, 2) * np.random.default_rng(seed).random(train.n_rows) ** power
+    counts[0, train.y == seed % 3] = 0
+    learner = kind("classical", multiplier)
+    fitted = fit(learner, train, counts)
+    assert tiny.suits(fitted)
+    assert_plain(learner, train, counts, train.X)
+    assert_array_equal(fitted.training_labels(slice(None)), fitted.labels(train.X))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("multiplier", [1e-300, 1e-4, 0.2, 1])
+@pytest.mark.parametrize("most_columns", [0, 1000])
+def test_a_screens_bounds_hold_the_scores(kind, name, multiplier, most_columns, monkeypatch):
+    monkeypatch.setattr(screen, "MOST_COLUMNS_IN_RANGE", most_columns)
+    monkeypatch.setattr(screen, "ROWS_PER_TILE", 16)
+    monkeypatch.setattr(envelopes, "LONGEST_SUM", 64)
+    train, queries = train_and_queries(TABLES[name])
+    queries[::4, 0] = np.nan
+    fitted = fit(kind("classical", multiplier), train, bootstrap(train))
+    scores = fitted.log_scores(queries).mT
+    for shared in False, True:
+        with np.errstate(all="ignore"):
+            bounds = screen.Screen(fitted, shared).bounds(envelopes.Features(fitted, queries))
+        assert not (bounds.floors > scores.max(axis=1, keepdims=True)).any()
+        assert not (bounds.ceilings < scores - 1e-6 * np.abs(scores)).any()  # floors allow for this
+
+
+def test_float32_settles_most_votes_on_a_wide_table():
+    train, queries = train_and_queries(blobs(100, 3000, 2, apart=0.2))
+    fitted = fit(KernelDensity(), train, bootstrap(train, 1))
+    bounds = screen.Screen(fitted).bounds(envelopes.Features(fitted, queries))
+    assert bounds.rivals().mean() < 0.2
 
 
 @pytest.mark.parametrize("rule", ["overall", "classical"])
@@ -286,43 +292,6 @@ def test_the_pilot_has_the_same_bits_on_any_team(size, monkeypatch):
         for fitted in threads.map(lambda team: fit(learner, train, counts, team), teams):
             assert_array_equal(fitted.log_factors, alone)
     assert all(board)
-
-
-@pytest.mark.parametrize("name", ["numeric", "mixed with gaps", "priors"])
-def test_leave_one_out_hides_a_rows_copies_and_its_group(name):
-    train, _ = train_and_queries(TABLES[name])
-    train = train.take(np.arange(train.n_rows).repeat(1 + (train.keys % 5 == 0)))
-    train = replace(train, groups=np.arange(train.n_rows) % 20)
-    hidden = (train.keys[:, None] == train.keys) | (train.groups[:, None] == train.groups)
-    family = [KernelDensity("classical", 1, 0.1), KernelDensity("classical", 0.4, 0.5)]
-    for learner, scores in zip(family, tuning.Validation(train).log_scores(family), strict=True):
-        direct = plain.log_scores(learner, train, train.weights, train.X, held_out=hidden)
-        assert_allclose(posteriors(scores), posteriors(direct), atol=1e-9)
-
-
-@pytest.mark.parametrize("criterion", ["error", "log-loss"])
-def test_tuning_finds_stripes_that_the_rules_blur(criterion):
-    X = np.random.default_rng(0).random((400, 1))
-    train, _ = train_and_queries(Table.of_numbers(X, (20 * X[:, 0]).astype(int) % 2))
-    assert KernelDensity("cv", criterion=criterion).tuned(train).multiplier < 0.3
-
-
-def test_tuning_smooths_discrete_columns_that_are_noise():
-    table = mixed(300, gaps=0)
-    table.X[:, 3:] = np.random.default_rng(0).permuted(table.X[:, 3:], axis=0)
-    assert (
-        KernelDensity("cv", criterion="log-loss").tuned(train_and_queries(table)[0]).smoothing > 0.5
-    )
-
-
-@pytest.mark.parametrize("name", TABLES)
-def test_tuning_treats_counts_as_copies(name):
-    train, _ = train_and_queries(TABLES[name])
-    counts = 1 + train.keys % 3
-    copies = train.take(np.arange(train.n_rows).repeat(counts))
-    tuned = AdaptiveKernelDensity("cv").tuned(replace(train, weights=1.0 * counts))
-    assert tuned == AdaptiveKernelDensity("cv").tuned(copies)
-    assert tuned.bandwidth in RULES
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
 from parens.learners.kernels.columns import Columns
 
 RULES = ("overall", "classical", "scott", "silverman")
@@ -26,10 +26,8 @@ class Moments(NamedTuple):
 
 def moments(columns: Columns, counts: Array, rows: slice) -> Moments:
     """Of these rows, each (n_members, n_continuous or 1), from counts (n_members, n_rows)."""
-    n_columns, height = len(columns.continuous), CELLS_PER_TILE // max(len(counts), columns.width)
-    sums, height = np.zeros((len(counts), columns.width)), max(height, 256)
-    for start in range(rows.start, rows.stop, height):
-        tile = slice(start, min(start + height, rows.stop))
+    n_columns, sums = len(columns.continuous), np.zeros((len(counts), columns.width))
+    for tile in blocks_of(rows, max(256, CELLS_PER_TILE // max(sums.shape))):
         sums += counts[:, tile].astype(float) @ columns.expand(tile)
     first, second = sums[:, :n_columns], sums[:, n_columns : 2 * n_columns]
     size = sums[:, 2 * n_columns : columns.gaussian_width]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks_of
 from parens.data.train import Train
 from parens.learners.base import Members
 from parens.learners.kernels.bandwidths import (
@@ -136,10 +136,8 @@ def estimate(
     mean, overall = mean[:, None], spread[:, None]
     size, spread, varies = totals[..., None], overall, overall > NO_SPREAD
     if rule != "overall" or train.has_gaps:
-        by_class = zip(
-            *(moments(columns, counts, rows) for rows in train.class_slices), strict=True
-        )
-        size, class_mean, class_spread = (np.stack(each, axis=1) for each in by_class)
+        classes = [moments(columns, counts, rows) for rows in train.class_slices]
+        size, class_mean, class_spread = (np.stack(each, 1) for each in zip(*classes, strict=True))
     if rule != "overall":
         spread = np.where(class_spread > NO_SPREAD * overall, class_spread, overall)
     if rule == "silverman":
@@ -170,9 +168,8 @@ def _level_shares(train: Train, counts: Array, columns: Columns) -> Array:
     """(n_members, n_classes, n_levels). A class with no observed cell takes all rows' shares."""
     held = np.zeros((len(counts), train.n_classes, columns.n_levels))
     for label, rows in enumerate(train.class_slices):
-        X, weights = train.X[rows], counts[:, rows]
-        for tile in blocks(len(X), CELLS_PER_TILE // max(len(counts), columns.n_levels)):
-            held[:, label] += weights[:, tile].astype(float) @ columns.indicators(X[tile])
+        for tile in blocks_of(rows, CELLS_PER_TILE // max(len(counts), columns.n_levels)):
+            held[:, label] += counts[:, tile].astype(float) @ columns.indicators(train.X[tile])
 
     def observed(held: Array) -> Array:
         return np.add.reduceat(held, columns.starts, axis=2).repeat(columns.sizes, axis=2)

@@ -62,17 +62,20 @@ class Envelope:
     """The upper (`side` 1) or lower (`side` -1) envelope of the members' kernels.
 
     Side 0 leaves each member its own kernels. Arrays by class then run over members, then classes.
+
+    most_narrowing : the most by which an adaptive factor scales a squared distance.
+    most_rise : the most by which it raises a log kernel's peak.
+    most_lift : a bound on what the queries' gaps give back of the peaks that it lowers.
     """
 
     def __init__(self, fit: Densities, side: int) -> None:
         self.fit, self.side = fit, side
         self.precisions = self._extreme(fit.precisions, -1)
-        # How far adaptive factors can scale a squared distance, and raise a log kernel.
         self.most_narrowing, self.most_lift, self.most_rise = 1.0, 0.0, 0.0
         if fit.adaptive:
-            self.most_narrowing = float(np.exp(-2 * fit.log_factors.min()))
-            self.most_rise = -self.precisions.shape[1] * float(fit.log_factors.min())
-            self.most_lift = 2 * self.precisions.shape[1] * float(fit.log_factors.max())
+            least, n_columns = float(fit.log_factors.min()), self.precisions.shape[1]
+            self.most_narrowing, self.most_rise = float(np.exp(-2 * least)), -n_columns * least
+            self.most_lift = 2 * n_columns * float(fit.log_factors.max())
 
     def _extreme(self, values: Array, way: int) -> Array:
         """Over the members, of values that raise (`way` 1) or lower (`way` -1) a kernel."""
@@ -109,45 +112,42 @@ class Envelope:
         constants = self.precisions * columns.numbers(np.nan_to_num(np.square(ends)).max(axis=0))
         return constants + np.abs(self.marginals[2]) if train.has_gaps else constants
 
-    def coefficients(self, rows: Array, labels: Array, heights: Array, features: Features) -> Array:
+    def coefficients(self, rows: Array, groups: Array, heights: Array, features: Features) -> Array:
         """The rows' side of the product, (n_rows, width) float32, for kernels of these log heights.
 
-        `labels` index the arrays by class.
-        Unless training rows have gaps, a query's squares enter as one number for each class, in
-        the features' spare row. Squares are shrunk by the error of the product, so that their
-        cancellation can only raise a kernel.
+        `groups` index the arrays by class. Unless training rows have gaps, a query's squares enter
+        as one number for each group, in the features' spare row. Squares are shrunk by the error of
+        the product, so that their cancellation can only raise a kernel.
         """
         fit, half = self.fit, 0.5 - features.error
         centres = fit.columns.numbers(fit.train.X.take(rows, axis=0))
-        precisions = self.precisions.take(labels, axis=0)
-        narrowing, lifts = self._adaptation(rows, labels) if fit.adaptive else (1.0, 0.0)
+        precisions = self.precisions.take(groups, axis=0)
+        narrowing, lifts = self._adaptation(rows, groups) if fit.adaptive else (1.0, 0.0)
         if fit.adaptive:
             precisions *= narrowing
         if fit.train.has_gaps:
             gaps = np.flatnonzero(np.isnan(centres))
             row, column = np.divmod(gaps, centres.shape[1])
-            cells = labels[row] * centres.shape[1] + column
+            cells = groups[row] * centres.shape[1] + column
             means, gap_precisions, gap_heights = (each.take(cells) for each in self.marginals)
             margins, lifts = features.error * np.abs(gap_heights), np.zeros(centres.shape) + lifts
             centres.put(gaps, means)
             precisions.put(gaps, gap_precisions)
             lifts.put(gaps, margins - gap_heights)
             heights = heights + np.bincount(row, margins + gap_heights, len(rows))
-        pulls = precisions * centres
-        parts = [pulls]
-        if fit.train.has_gaps:
-            parts.append(-half * precisions)
+        parts = [-half * precisions] if fit.train.has_gaps else []
+        pulls = np.multiply(precisions, centres, out=precisions)
         if fit.columns.n_levels:
-            parts.append(self._log_levels(rows, labels))
+            parts.append(self._log_levels(rows, groups))
         if features.gaps is not None:  # a query's gap takes back its column's part of the constant
             parts.append(lifts + (1 - half) * pulls * centres)
         table = np.empty((len(rows), len(features.values)), np.float32)
         table[:, :1] = 0 if fit.train.has_gaps else -half * narrowing
         table[:, 1] = heights - half * np.vecdot(pulls, centres)
-        np.concatenate(parts, axis=1, out=table[:, 2:])
+        np.concatenate([pulls, *parts], axis=1, out=table[:, 2:])
         return table
 
-    def _adaptation(self, rows: Array, labels: Array) -> tuple[Array, Array]:
+    def _adaptation(self, rows: Array, groups: Array) -> tuple[Array, Array]:
         """1 / factor^2, (n_rows, 1), and the log factor in each column that it widens."""
         fit, used = self.fit, self.fit.precisions[:, 0] > 0
         if self.side:
@@ -157,16 +157,16 @@ class Envelope:
             if not used.all():
                 lifts = self._extreme(extreme * np.stack([[used.all(0)], [used.any(0)]]), 1)
         else:
-            members = labels // fit.train.n_classes
+            members = groups // fit.train.n_classes
             extreme = fit.log_factors.take(members * fit.train.n_rows + rows)[:, None]
             lifts = extreme if used.all() else extreme * used[members]
         return np.exp(-2 * extreme), lifts
 
-    def _log_levels(self, rows: Array, labels: Array) -> Array:
+    def _log_levels(self, rows: Array, groups: Array) -> Array:
         columns = self.fit.columns
         rest = columns.expand(rows)[:, columns.gaussian_width :]
         log_kernels, gaps = rest[:, : columns.n_levels], rest[:, columns.n_levels :]
         if columns.has_gaps:
-            log_shares = self._extreme(self.fit.gap_levels, 1).take(labels, axis=0)
+            log_shares = self._extreme(self.fit.gap_levels, 1).take(groups, axis=0)
             return log_kernels + gaps.take(columns.owner, axis=1) * log_shares
         return log_kernels

@@ -4,17 +4,19 @@ All that depends on the member goes on the query's side of the matrix product, s
 serves the cases of all members.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
 from parens.learners.kernels.densities import ABSENT, Densities, runs
 
 TERMS_PER_TILE = 2**15
 ROWS_PER_TILE = 1024
 CELLS_PER_SIDE = 2**19
+CASES_WORTH_PICKING = 8
 
 LEAST_EXPONENT = -600.0
 """`exp` is many times slower where it underflows."""
@@ -92,14 +94,21 @@ class Terms:
     def log_sums(self) -> Array:
         """(n_cases,) of the weighted kernels."""
         sums = np.full(len(self.squares), ABSENT)
-        height = min(ROWS_PER_TILE, max(256, CELLS_PER_SIDE // self.fit.columns.width))
         for label, cases in runs(self.cases.labels):
-            span = self.fit.train.class_slices[label]
-            for start in range(span.start, span.stop, height):
-                self._add(sums, cases, slice(start, min(start + height, span.stop)))
+            for rows in self._tiles(label, cases.stop - cases.start):
+                self._add(sums, cases, rows)
         return sums
 
-    def _add(self, sums: Array, cases: slice, rows: slice) -> None:
+    def _tiles(self, label: int, n_cases: int) -> Sequence[Array | slice]:
+        """A class's rows. A boosted member draws few, so for many cases they are picked out."""
+        fit, span = self.fit, self.fit.train.class_slices[label]
+        height = min(ROWS_PER_TILE, max(256, CELLS_PER_SIDE // fit.columns.width))
+        if len(fit) > 1 or n_cases < CASES_WORTH_PICKING or fit.counts[0, span].all():
+            return blocks_of(span, height)
+        drawn = span.start + fit.counts[0, span].nonzero()[0]
+        return [drawn[tile] for tile in blocks(len(drawn), height)]
+
+    def _add(self, sums: Array, cases: slice, rows: Array | slice) -> None:
         """Add the kernels of some rows to the log sums of their class's cases."""
         fit, coefficients, sums = self.fit, self.coefficients[cases], sums[cases]
         expanded, gaussian = fit.columns.expand(rows, self.centre).T, fit.columns.gaussian_width

@@ -13,7 +13,7 @@ import numpy as np
 
 from parens.data.record import Array
 from parens.data.tiles import blocks
-from parens.learners.kernels import exact, search
+from parens.learners.kernels import exact, search, tiny
 from parens.learners.kernels.densities import Densities
 from parens.learners.kernels.envelopes import Features
 from parens.learners.kernels.screen import CELLS_PER_PANEL, Bounds, Screen
@@ -39,6 +39,8 @@ class KernelMembers(Densities):
         return labels
 
     def training_labels(self, rows: slice) -> Array:
+        if tiny.suits(self):
+            return tiny.training_labels(self, rows)
         queries = self.train.X[rows]
         if not 0 < len(queries) <= self._tile_size:
             return self.labels(queries)

@@ -11,13 +11,14 @@ from itertools import pairwise
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
+from parens.learners.kernels import tiny
 from parens.learners.kernels.densities import Densities, runs
 from parens.learners.kernels.envelopes import LOG2_E
 from parens.learners.kernels.exact import LEAST_EXPONENT, MOST_CANCELLATION
 from parens.learners.team import ALONE, Team
 
-CELLS_PER_BLOCK = 2**16
+CELLS_PER_BLOCK = 2**17
 TERMS_PER_TILE = 80_000
 TERMS_PER_PIECE = 2**19
 MOST_PIECES = 16
@@ -26,21 +27,23 @@ MOST_PIECES = 16
 def log_factors(fit: Densities, team: Team) -> Array:
     """(n_members, n_rows): minus half the log pilot, centred within each member's class."""
     factors, train = np.zeros(fit.counts.shape), fit.train
-    for block in blocks(len(fit), 2 * CELLS_PER_BLOCK // (train.n_rows * fit.columns.width)):
+    for block in blocks(len(fit), CELLS_PER_BLOCK // (train.n_rows * fit.columns.width)):
         members, rows = divmod((fit.counts[block].ravel() > 0).nonzero()[0], train.n_rows)
-        pairs = Pairs(fit, members + block.start, rows)
-        log_pilot, counts, groups = np.log(pairs.pilot(team)), pairs.counts, pairs.groups
-        means = (
-            np.bincount(groups, counts * log_pilot)[groups] / np.bincount(groups, counts)[groups]
-        )
-        factors[pairs.members, rows] = (means - log_pilot) / 2
+        members += block.start
+        if tiny.suits(fit):
+            log_pilot = np.log(tiny.pilot(fit)[members, rows])
+        else:
+            log_pilot = np.log(Pairs(fit, members, rows).pilot(team))
+        groups, counts = members * train.n_classes + train.y[rows], fit.counts[members, rows]
+        sums, totals = np.bincount(groups, counts * log_pilot), np.bincount(groups, counts)
+        factors[members, rows] = (sums[groups] / totals[groups] - log_pilot) / 2
     return factors
 
 
 class Pairs:
     """The pairs among some members' drawn rows that are in one group: one class of one member.
 
-    left, right : (n_drawn, width) and (width, n_drawn), whose product is the log kernel in bits.
+    left, right : (width, n_drawn), whose columns' products are the log kernels, in bits.
     """
 
     def __init__(
@@ -48,37 +51,44 @@ class Pairs:
     ) -> None:
         self.fit, self.members, self.rows = fit, members, rows
         columns, X, labels = fit.columns, fit.train.X.take(rows, axis=0), fit.train.y[rows]
-        self.groups = groups = members * fit.train.n_classes + labels
-        self.spans = [span for _, span in runs(groups)]
-        self.weights = self.counts = fit.counts[members, rows].astype(float)
-        starts, sizes = np.array([(span.start, span.stop - span.start) for span in self.spans]).T
-        z = columns.numbers(X)
-        if centre is None:
-            centre = np.where(np.isnan(z[starts]), 0, z[starts]).repeat(sizes, axis=0)
-        z = z - centre
-        z *= np.sqrt(fit.precisions[members[starts], labels[starts]]).repeat(sizes, axis=0)
+        self.groups = members * fit.train.n_classes + labels
+        self.spans = [span for _, span in runs(self.groups)]
+        self.weights = fit.counts[members, rows].astype(float)
+        z = self._in_bandwidths(columns.numbers(X), centre)
         sides = [(z, z)]
         if columns.n_levels:
             held, log_kernels = columns.indicators(X), columns.log_kernels(X)
             log_peaks = np.add.reduceat(held * log_kernels, columns.starts, axis=1)
-            sides.append((held, log_kernels - log_peaks.repeat(columns.sizes, axis=1)))
+            log_kernels -= log_peaks.repeat(columns.sizes, axis=1)
+            sides.append((held.T, LOG2_E * log_kernels.T))
             log_peaks = log_peaks.sum(axis=1)  # these belong to one row of a pair only
-            highest = np.maximum.reduceat(log_peaks, starts).repeat(sizes)
-            self.weights = self.counts * np.exp(log_peaks - highest)
+            for span in self.spans:
+                log_peaks[span] -= log_peaks[span].max()
+            self.weights *= np.exp(log_peaks)
         if columns.has_gaps:
             z[np.isnan(z)] = 0
-            gaps, marginals = np.isnan(X), fit.log_marginals((members, labels), X)
-            marginals[:, columns.continuous] += z * z / 2  # takes back the distance to the gap's 0
+            gaps, marginals = np.isnan(X).T, LOG2_E * fit.log_marginals((members, labels), X).T
+            marginals[columns.continuous] += z * z / 2  # takes back the distance to the gap's 0
             sides += [(gaps, marginals), (marginals, gaps)]
-        squares, ends = np.einsum("ij,ij->i", z, z), np.ones((len(rows), 2))
-        ends[:, 1] = -0.5 * squares
-        sides.append((ends, ends[:, ::-1]))
-        self.left, right = (np.concatenate(side, axis=1) for side in zip(*sides, strict=True))
-        self.right = np.multiply(right.T, LOG2_E, order="C")
+        squares, ends = np.einsum("ji,ji->i", z, z), np.ones((2, len(rows)))
+        ends[1] = -0.5 * squares
+        sides.append((ends, ends[::-1]))
+        self.left, self.right = (np.concatenate(side) for side in zip(*sides, strict=True))
         self.cancelled = (squares > 10 * MOST_CANCELLATION).nonzero()[0]
         # Clipping costs a pass, which pays only if more than a few kernels would underflow.
-        some = np.vecdot(self.left[:-1:16], right[1::16])
+        some = np.vecdot(self.left.T[:-1:16], self.right.T[1::16])
         self.clips = len(self.cancelled) or 64 * np.count_nonzero(some < LEAST_EXPONENT) > len(some)
+
+    def _in_bandwidths(self, numbers: Array, centre: Array | None) -> Array:
+        """(n_continuous, n_drawn), about the centre, or else about each group's first row."""
+        firsts, z = [span.start for span in self.spans], np.empty(numbers.shape[::-1])
+        centres = numbers[firsts] if centre is None else centre[None].copy()
+        centres[np.isnan(centres)] = 0
+        precisions = self.fit.precisions[divmod(self.groups[firsts], self.fit.train.n_classes)]
+        scales = np.sqrt(LOG2_E * precisions)
+        for span, middle, scale in zip(self.spans, centres, scales, strict=True):
+            np.multiply((numbers[span] - middle).T, scale[:, None], out=z[:, span])
+        return z
 
     def pilot(self, team: Team) -> Array:
         """(n_drawn,), up to a factor for each group. The table alone fixes the team's pieces."""
@@ -100,21 +110,20 @@ class Pairs:
         """The kernels between each strip and the rest of its group, added to the sums of both."""
         sums, weights = np.zeros(len(self.weights)), self.weights
         for rows, end in strips:
-            left, width = self.left[rows], TERMS_PER_TILE // (rows.stop - rows.start)
-            for start in range(rows.start, end, width):
-                stop, mirrored = min(start + width, end), max(start, rows.stop)
-                kernels = self._exp2(left @ self.right[:, start:stop])
-                sums[rows] += kernels @ weights[start:stop]
-                if mirrored < stop:
-                    sums[mirrored:stop] += weights[rows] @ kernels[:, mirrored - start :]
+            left, width = self.left.T[rows], TERMS_PER_TILE // (rows.stop - rows.start)
+            for others in blocks_of(slice(rows.start, end), width):
+                kernels = self._exp2(left @ self.right[:, others])
+                sums[rows] += kernels @ weights[others]
+                if (first := max(others.start, rows.stop)) < others.stop:
+                    sums[first : others.stop] += weights[rows] @ kernels[:, first - others.start :]
         return sums
 
     def _about_itself(self, index: int) -> float:
         """The pilot at a row so far out that its squares about the group's centre would cancel."""
         group = self.groups == self.groups[index]
-        centre = np.nan_to_num(self.fit.columns.numbers(self.fit.train.X[self.rows[index]]))
+        centre = self.fit.columns.numbers(self.fit.train.X[self.rows[index]])
         pairs = Pairs(self.fit, self.members[group], self.rows[group], centre)
-        return self._exp2(pairs.left[index - group.argmax()] @ pairs.right) @ pairs.weights
+        return self._exp2(pairs.left[:, index - group.argmax()] @ pairs.right) @ pairs.weights
 
     def _exp2(self, terms: Array) -> Array:
         return np.exp2(terms.clip(LEAST_EXPONENT, 1.0, out=terms) if self.clips else terms, terms)

@@ -1,7 +1,9 @@
 """Bounds on the members' class scores, from float32 kernel sums and the most that they can err."""
 
 from collections.abc import Hashable, Mapping
-from math import log
+from functools import reduce
+from math import ceil, log
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from parens.data.tiles import blocks
 from parens.learners.kernels.densities import Densities, runs
 from parens.learners.kernels.envelopes import ROUNDING, Envelope, Features, product
 
-TERMS_PER_TILE = 2**16
+TERMS_PER_TILE = 3 * 2**14
 ROWS_PER_TILE = 384
 CELLS_PER_PANEL = 2**17
 BYTES_KEPT = 2**25
@@ -22,6 +24,8 @@ TERMS_PER_CHOICE = 2**13
 # Underflow is very slow, so no kernel is taken below 2^LEAST_BITS, nor a weight below LEAST_WEIGHT.
 TOP, LEAST_BITS, LEAST_WEIGHT = 100 * log(2), -100, np.float32(2**-26)
 TILE_OF_LEAST_BITS = np.full(TERMS_PER_TILE, LEAST_BITS, np.float32)
+MOST_COLUMNS_IN_RANGE = 24
+"""With more, even the nearest kernel of many a query is out of that range."""
 
 
 class Bounds(NamedTuple):
@@ -63,20 +67,18 @@ class Screen:
 
     kernels : each one's row, plus n_rows * member unless `shared`.
     shift : what is added to every log kernel, to bring the highest to TOP.
+    raised : the most that keeping kernels from underflow adds to a sum.
     in_logs : whether sums are scaled by their highest kernel, and kept as logs.
     """
 
     def __init__(self, fit: Densities, shared: bool = False) -> None:
         self.fit, self.shared = fit, shared
         self.envelopes = [Envelope(fit, side) for side in ((1, -1) if shared else (0,))]
-        most = fit.counts.max(axis=0) if shared else fit.counts.ravel()
-        self.kernels = (most > 0).nonzero()[0]
-        self.most_count = float(most[most.argmax()])
-        self.shift = TOP - log(self.most_count) - self.envelopes[0].most_rise
-        # Where rows are few for their columns, even a query's nearest may be out of range.
-        width = fit.train.n_features
-        sparse = width > 64 or (width > 16 and len(self.kernels) < 8 * width * len(fit))
-        self.in_logs = sparse and not shared
+        counts = fit.counts.max(axis=0) if shared else fit.counts.ravel()
+        self.kernels, most = (counts > 0).nonzero()[0], float(counts[counts.argmax()])
+        self.shift = TOP - log(most) - self.envelopes[0].most_rise
+        self.raised = fit.train.n_rows * max(most * shared, 1) * 2.0 ** (LEAST_BITS + 1)
+        self.in_logs = not shared and fit.train.n_features > MOST_COLUMNS_IN_RANGE
         self._kept: dict[Hashable, Panel] = {}
         self._room = BYTES_KEPT + fit.train.X.nbytes
 
@@ -94,13 +96,14 @@ class Screen:
     def panel(
         self, name: Hashable, kernels: Array, features: Features, counts: Array | None = None
     ) -> Panel:
-        """The panel of these kernels, which are in order. It is kept under its name if it fits."""
+        """The panel of these kernels, which are in order. It is kept under its name if it fits.
+
+        counts : (n_members, n_kernels), if they are at hand.
+        """
         key, train = (name, features.gaps is None), self.fit.train
         if key in self._kept:
             return self._kept[key]
-        members, rows = (
-            (0, kernels) if kernels[-1] < train.n_rows else divmod(kernels, train.n_rows)
-        )
+        members, rows = (0, kernels) if len(self.fit) == 1 else divmod(kernels, train.n_rows)
         groups = train.y[rows] + members * train.n_classes
         if self.shared:
             heights, weights = self._shared_weights(rows, counts)
@@ -109,9 +112,8 @@ class Screen:
         heights += self.shift
         coefficients = [e.coefficients(rows, groups, heights, features) for e in self.envelopes]
         panel = Panel(runs(groups), coefficients, weights)
-        self._room -= (
-            len(coefficients) * coefficients[0].nbytes + (counts is None) * weights[0].nbytes
-        )
+        self._room -= len(coefficients) * coefficients[0].nbytes
+        self._room -= 0 if weights[0] is counts else len(weights) * weights[0].nbytes
         if self._room > 0:
             self._kept[key] = panel
         return panel
@@ -130,20 +132,18 @@ class Screen:
 
 
 class Sums:
-    """Kernel sums at some queries.
-
-    values : (n_envelopes, n_members, n_classes, n_queries).
-    """
+    """Kernel sums at some queries: `values` is (n_envelopes, n_members, n_classes, n_queries)."""
 
     def __init__(self, screen: Screen, features: Features) -> None:
         self.screen, self.features = screen, features
         self.squares = [(e.precisions @ features.squares).astype("f4") for e in screen.envelopes]
         shape = len(self.squares), *screen.fit.log_shares.shape, len(features.queries)
-        self._last = -1
+        self._begun: set[int] = set()
         self.values = np.full(shape, -np.inf) if screen.in_logs else np.zeros(shape, "f4")
 
     def add(self, panel: Panel, asked: Mapping[int, Array] | list[Array] | None) -> None:
         """Add each group's kernels to the sums of its `asked` queries, or of all."""
+        in_logs = self.screen.in_logs
         for group, span in panel.spans:
             values = self.features.values
             queries = slice(None) if asked is None else asked[group]
@@ -155,22 +155,20 @@ class Sums:
             members = slice(None) if self.screen.shared else slice(member, member + 1)
             for side, coefficients in enumerate(panel.coefficients):
                 values[0] = self.squares[side][group][queries]
-                sums = self.values[side, members, label]
                 weights = panel.weights[-side][:, span].astype(np.float32, copy=False)
-                if not self.screen.in_logs:
-                    sums[:, queries] += _kernel_sums(weights, coefficients[span], values)
-                    continue
-                logs = _log_kernel_sums(weights, coefficients[span], values)
-                begun = self._last == group  # in the last panel
-                sums[:, queries] = np.logaddexp(sums[:, queries], logs) if begun else logs
-                self._last = group
+                more = _kernel_sums(weights, coefficients[span], values, in_logs)
+                sums = self.values[side, members, label]
+                if group in self._begun:
+                    more = (np.logaddexp if in_logs else np.add)(sums[:, queries], more)
+                sums[:, queries] = more
+            self._begun.add(group)
 
     def ceiling(self, panel: Panel, asked: Array) -> Array:
         """The most that a panel of one class would add for any member, at a quarter of the cost."""
         values = self.features.values.take(asked, axis=1)
         values[0] = self.squares[0][panel.spans[0][0], asked]
         most = panel.weights[0].max(axis=0, keepdims=True).astype(np.float32)
-        return _kernel_sums(most, panel.coefficients[0], values)[0]
+        return _kernel_sums(most, panel.coefficients[0], values, False)[0]
 
     def bounds(self, sums: Array, asked: Array | slice) -> Bounds:
         """At the queries `asked`, whose sums these are.
@@ -182,14 +180,12 @@ class Sums:
         n_rows, narrowest = screen.fit.train.n_rows, screen.envelopes[-1]
         gaps = None if gaps is None else gaps[asked]
         offsets = screen.fit.offsets(gaps) - screen.shift
-        longest = CELLS_PER_PANEL // 16 if screen.in_logs else ROWS_PER_TILE
-        in_sums = ROUNDING * (min(n_rows, longest) + n_rows / 64 + 4 * TOP)  # and in their logs
+        in_sums = ROUNDING * (min(n_rows, ROWS_PER_TILE) + n_rows / 64 + 4 * TOP)  # and their logs
         slack = error * (TOP + 10 * (TOP + log(n_rows) + narrowest.most_lift)) + in_sums
         if screen.in_logs:
             ceilings, floors = sums[0], sums[0].copy()
         else:
-            raised = n_rows * max(screen.most_count, 1) * 2.0 ** (LEAST_BITS + 1)
-            ceilings, floors = np.log(sums[0]), np.log(sums[-1] - raised)
+            ceilings, floors = np.log(sums[0]), np.log(sums[-1] - screen.raised)
         ceilings *= 1 - 10 * error
         ceilings += (offsets + slack).astype(np.float32)
         floors *= 1 + 10 * error
@@ -201,30 +197,23 @@ class Sums:
         return Bounds(ceilings, floors)
 
 
-def _kernel_sums(weights: Array, coefficients: Array, values: Array) -> Array:
+def _kernel_sums(weights: Array, coefficients: Array, values: Array, in_logs: bool) -> Array:
     """weights @ 2^(coefficients @ values), (n_members, n_queries), in tiles that stay in cache."""
     n_rows, n_queries = len(coefficients), values.shape[1]
-    if n_rows * n_queries <= TERMS_PER_TILE and n_rows <= ROWS_PER_TILE:
-        return weights @ exp2(product(coefficients, values))
-    height = -(-n_rows // -(-n_rows // ROWS_PER_TILE))
-    strips = [(weights[:, rows], coefficients[rows]) for rows in blocks(n_rows, height)]
-    sums = np.zeros((len(weights), n_queries), np.float32)
-    for tile in blocks(n_queries, TERMS_PER_TILE // height // 16 * 16):
-        part, total = values[:, tile], sums[:, tile]
-        for strip_weights, strip in strips:
-            total += strip_weights @ exp2(product(strip, part))
-    return sums
-
-
-def _log_kernel_sums(weights: Array, coefficients: Array, values: Array) -> Array:
-    """The log of one member's `_kernel_sums`, however far away the queries are."""
-    if len(coefficients) * values.shape[1] > TERMS_PER_TILE:
-        tiles = blocks(values.shape[1], TERMS_PER_TILE // len(coefficients))
-        return np.hstack([_log_kernel_sums(weights, coefficients, values[:, t]) for t in tiles])
+    if n_rows > ROWS_PER_TILE:
+        strips = blocks(n_rows, ceil(n_rows / ceil(n_rows / ROWS_PER_TILE)))
+        sums = (_kernel_sums(weights[:, s], coefficients[s], values, in_logs) for s in strips)
+        return reduce(np.logaddexp if in_logs else iadd, sums)
+    if n_rows * n_queries > TERMS_PER_TILE:
+        tiles = blocks(n_queries, TERMS_PER_TILE // n_rows // 16 * 16)
+        parts = [_kernel_sums(weights, coefficients, values[:, tile], in_logs) for tile in tiles]
+        return np.concatenate(parts, axis=1)
     terms = product(coefficients, values)
+    if not in_logs:
+        return weights @ exp2(terms)
     highest = np.maximum.reduce(terms)
     terms -= highest
-    return np.log(weights @ exp2(terms)) + log(2) * highest
+    return np.log(weights @ exp2(terms), dtype=float) + log(2) * highest
 
 
 def exp2(terms: Array) -> Array:

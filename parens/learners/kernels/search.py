@@ -12,7 +12,7 @@ from math import isqrt
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
 from parens.data.train import Train
 from parens.learners.kernels.densities import runs
 from parens.learners.kernels.envelopes import Features
@@ -178,12 +178,11 @@ class Search:
         floors = np.full((self.screen.fit.train.n_classes, len(queries)), -np.inf, np.float32)
         for label, span in self.spans:
             points = queries[:, self.columns] * self.scales[label]
-            for tile in blocks(span.stop - span.start, DISTANCES_PER_TILE // 4 // len(queries)):
-                squares = cdist(self.centres[span][tile], points, "sqeuclidean").astype(np.float32)
-                heights = self.heights[:, span][:, tile]
-                lines = heights - self.slopes[:, span][:, tile] * squares
-                lines[0] = heights[0]  # at a gap, the other lines are NaN
-                np.fmin.reduce(lines[:-1], out=ceilings[span][tile])
+            for tile in blocks_of(span, DISTANCES_PER_TILE // 4 // len(queries)):
+                squares = cdist(self.centres[tile], points, "sqeuclidean").astype(np.float32)
+                lines = self.heights[:, tile] - self.slopes[:, tile] * squares
+                lines[0] = self.heights[0, tile]  # at a query's gap, only a = 0 holds
+                np.fmin.reduce(lines[:-1], out=ceilings[tile])
                 np.fmax(floors[label], np.fmax.reduce(lines[-1]), out=floors[label])
         ceilings.clip(np.float32(-80), np.float32(np.inf), out=ceilings)  # clear of underflow
         return np.exp(ceilings, out=ceilings), np.exp(floors)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
 from parens.data.train import Train
 from parens.learners.kernels.densities import ABSENT, LEAST, Densities
 from parens.learners.kernels.exact import Cases, Terms, log_sum_exp
@@ -104,16 +104,12 @@ class Validation:
         train, first = self.train, fits[0]
         columns, span = first.columns, train.class_slices[label]
         centre = np.median(np.nan_to_num(columns.numbers(train.X[span][:7])), axis=0)
-        split = columns.gaussian_width
+        split, mixed = columns.gaussian_width, columns.gaussian_width < columns.width
         for asked in blocks(len(self.rows), 256):
             own = self.rows[asked]
             cases = Cases(np.zeros(len(own), np.intp), np.full(len(own), label), train.X[own])
-            mixed = split < columns.width
-            sides = [
-                Terms(fit, cases, centre).coefficients for fit in (fits if mixed else fits[:1])
-            ]
-            for tile in blocks(span.stop - span.start, TERMS_PER_TILE // len(own)):
-                rows = span.start + np.arange(tile.start, tile.stop)
+            sides = [Terms(fit, cases, centre).coefficients for fit in (fits if mixed else [first])]
+            for rows in blocks_of(span, TERMS_PER_TILE // len(own)):
                 kept = self.values[own, None] != self.values[rows]
                 if train.groups is not None:
                     kept &= train.groups[own, None] != train.groups[rows]
