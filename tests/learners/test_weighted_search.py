@@ -146,3 +146,4 @@ def test_skipping_leaves_finds_the_exact_rows(table, most_candidates, terms, mon
     monkeypatch.setattr(pruning, "MOST_CANDIDATES", most_candidates)
     assert_exact(train, queries, weights, 12)
     assert (pruned[-1] is None) == (most_candidates == 400)
+    assert_exact(train, queries[:1], weights[:1, :1], 3)
