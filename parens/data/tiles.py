@@ -1,5 +1,8 @@
 """Cutting a range into the blocks that bound memory."""
 
+# Until it has freed a larger block, glibc gives each tile's pages back and faults them in again.
+bytes(2**23)
+
 
 def blocks(length: int, size: int) -> list[slice]:
     """Consecutive slices of `size` items (at least one) that cover `length`."""

@@ -14,9 +14,6 @@ DISTANCES_PER_TILE = 2**19
 LEAST_SEARCHES_PER_TILE = 32
 TERMS_PER_SUM = 256
 
-# Until it has freed a larger block, glibc gives each tile's pages back and faults them in again.
-np.empty(2**23, np.uint8)
-
 
 class Estimates(ABC):
     """numbers : (n_members, n_queries) each search's place in the flat arrays.
