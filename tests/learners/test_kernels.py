@@ -234,9 +234,9 @@ def test_a_tiny_table_equals_direct(kind, multiplier, power, seed):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize("multiplier", [1e-300, 1e-4, 0.2, 1])
-@pytest.mark.parametrize("most_columns", [0, 1000])
-def test_a_screens_bounds_hold_the_scores(kind, name, multiplier, most_columns, monkeypatch):
-    monkeypatch.setattr(screen, "MOST_COLUMNS_IN_RANGE", most_columns)
+@pytest.mark.parametrize("in_logs", [False, True])
+def test_a_screens_bounds_hold_the_scores(kind, name, multiplier, in_logs, monkeypatch):
+    monkeypatch.setattr(screen, "_out_of_range", lambda *_: in_logs)
     monkeypatch.setattr(screen, "ROWS_PER_TILE", 16)
     monkeypatch.setattr(envelopes, "LONGEST_SUM", 64)
     train, queries = train_and_queries(TABLES[name])

@@ -62,19 +62,22 @@ class KernelMembers(Densities):
     @np.errstate(all="ignore")  # an overflow or a NaN only leaves a query in doubt
     def _bounds(self, features: Features) -> Bounds:
         bounds = self._first_screen.bounds(features)
-        if len(self) == 1:
-            return bounds
-        rivals, train = bounds.rivals(), self.train
-        n_cases = np.count_nonzero(rivals, axis=2)
-        per_case = np.diff(train.class_starts) * (1 + train.n_features / 50) + 2 * train.n_features
-        set_up = TERMS_PER_SET_UP * np.count_nonzero(n_cases, axis=1) + train.X.size / 2
-        savings, n_cells = n_cases @ per_case - set_up, train.n_rows * len(features.values)
-        for block in blocks(len(self) if savings.max() > 0 else 0, CELLS_PER_PANEL // n_cells):
-            if savings[block].sum() > 20 * TERMS_PER_SET_UP:
+        if len(self) > 1:
+            rivals = bounds.rivals()
+            for block in self._worth_screening(rivals):
                 own = Screen(self[block]).bounds(features, rivals[block])
                 np.copyto(bounds.ceilings[block], own.ceilings, where=rivals[block])
                 np.fmax(bounds.floors[block], own.floors, out=bounds.floors[block])
         return bounds
+
+    def _worth_screening(self, rivals: Array) -> list[slice]:
+        """The blocks of members whose own screen would cost less than their rivals in float64."""
+        n_cases, n_columns = np.count_nonzero(rivals, axis=2), self.train.n_features
+        per_case = np.diff(self.train.class_starts) * (1 + n_columns / 50) + 4 * n_columns
+        n_cells = (n_columns + 2) * np.count_nonzero(self.counts) / len(self)
+        savings = n_cases @ per_case - TERMS_PER_SET_UP * (n_cases > 0).sum(axis=1) - n_cells
+        some = blocks(len(self), int(CELLS_PER_PANEL / n_cells)) if savings.max() > 0 else []
+        return [block for block in some if savings[block].sum() > 20 * TERMS_PER_SET_UP]
 
     @cached_property
     def _first_screen(self) -> Screen | search.Search:

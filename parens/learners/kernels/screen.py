@@ -24,8 +24,6 @@ TERMS_PER_CHOICE = 2**13
 # Underflow is very slow, so no kernel is taken below 2^LEAST_BITS, nor a weight below LEAST_WEIGHT.
 TOP, LEAST_BITS, LEAST_WEIGHT = 100 * log(2), -100, np.float32(2**-26)
 TILE_OF_LEAST_BITS = np.full(TERMS_PER_TILE, LEAST_BITS, np.float32)
-MOST_COLUMNS_IN_RANGE = 24
-"""With more, even the nearest kernel of many a query is out of that range."""
 
 
 class Bounds(NamedTuple):
@@ -78,7 +76,7 @@ class Screen:
         self.kernels, most = (counts > 0).nonzero()[0], float(counts[counts.argmax()])
         self.shift = TOP - log(most) - self.envelopes[0].most_rise
         self.raised = fit.train.n_rows * max(most * shared, 1) * 2.0 ** (LEAST_BITS + 1)
-        self.in_logs = not shared and fit.train.n_features > MOST_COLUMNS_IN_RANGE
+        self.in_logs = not shared and _out_of_range(fit, len(self.kernels) / len(fit))
         self._kept: dict[Hashable, Panel] = {}
         self._room = BYTES_KEPT + fit.train.X.nbytes
 
@@ -90,13 +88,14 @@ class Screen:
             asked = [each.nonzero()[0] for each in wanted.reshape(-1, wanted.shape[2])]
         size = CELLS_PER_PANEL // max(len(features.values), len(self.fit) * self.shared)
         for block in blocks(len(kernels), max(size, 64)):
-            sums.add(self.panel(block.start, kernels[block], features), asked)
+            name = block.start if wanted is None else None
+            sums.add(self.panel(name, kernels[block], features), asked)
         return sums.bounds(sums.values, slice(None))
 
     def panel(
         self, name: Hashable, kernels: Array, features: Features, counts: Array | None = None
     ) -> Panel:
-        """The panel of these kernels, which are in order. It is kept under its name if it fits.
+        """The panel of these kernels, which are in order. If named, it is kept if it fits.
 
         counts : (n_members, n_kernels), if they are at hand.
         """
@@ -114,7 +113,7 @@ class Screen:
         panel = Panel(runs(groups), coefficients, weights)
         self._room -= len(coefficients) * coefficients[0].nbytes
         self._room -= 0 if weights[0] is counts else len(weights) * weights[0].nbytes
-        if self._room > 0:
+        if self._room > 0 and name is not None:
             self._kept[key] = panel
         return panel
 
@@ -195,6 +194,12 @@ class Sums:
         floors = np.fmax.reduce(floors, axis=1, keepdims=True)
         floors -= 8 * ROUNDING * np.abs(floors)  # for these last steps; an overflow becomes NaN
         return Bounds(ceilings, floors)
+
+
+def _out_of_range(fit: Densities, n_rows: float) -> bool:
+    """Whether many queries are likely to be too far from all of so few rows for float32."""
+    n_columns = fit.train.n_features
+    return n_columns > 24 and (n_columns > 64 or n_rows < 16 * n_columns)
 
 
 def _kernel_sums(weights: Array, coefficients: Array, values: Array, in_logs: bool) -> Array:
