@@ -13,6 +13,7 @@ from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric, nearest_first
 from parens.learners.neighbours.pruning import FEWEST_QUERIES, LeafScreen
 from parens.learners.neighbours.screen import Asked, Candidates, Screen
+from parens.learners.ranking import first_exactly
 from parens.learners.scores import TIE
 
 MOST_DIRECT_WORK = 50_000  # pairs times features, below which a screen saves nothing
@@ -129,21 +130,13 @@ def _gathered(screen: Screen, asked: Asked, k: int, most: float) -> Candidates |
 
 def _settled(screen: Screen, asked: Asked, candidates: Candidates, k: int) -> Array:
     """Each query's k nearest candidates. Only those that rounding could swap are measured again."""
-    rounded = np.abs(candidates.distances, dtype=np.float32)
-    # The bits of a positive float sort as it does, and NumPy sorts 16-bit keys in linear time.
-    bits = rounded.view(np.uint32)
-    order = np.lexsort(np.array([bits, bits >> 16, candidates.queries], np.uint16))
-    queries, rounded = candidates.queries[order], rounded[order]
-    rows = screen.rows[candidates.rows[order]]
-    starts = queries.searchsorted(np.arange(len(asked.slack)))
-    beyond = screen.beyond(rounded, asked.slack[queries])
-    close = np.zeros(len(rows) + 1, bool)  # whether each is close to the one before
-    close[1:-1] = rounded[1:] <= beyond[:-1]
-    close[starts] = False
-    if close.any():
-        unsure = (close[:-1] | close[1:]).nonzero()[0]
-        unsure = unsure[rounded[unsure] <= beyond[starts + (k - 1)][queries[unsure]]]
-        asking, among = queries[unsure], rows[unsure]
-        distances = pair_distances(screen.train, asked.queries, asking, among)
-        rows[unsure] = among[nearest_first(distances, screen.train.keys[among], asking)]
-    return rows[starts[:, None] + np.arange(k)]
+
+    def beyond(asking: Array, rounded: Array) -> Array:
+        return screen.beyond(rounded, asked.slack[asking])
+
+    def exact_order(asking: Array, rows: Array) -> Array:
+        distances = pair_distances(screen.train, asked.queries, asking, rows)
+        return nearest_first(distances, screen.train.keys[rows], asking)
+
+    listed = candidates.queries, screen.rows[candidates.rows], candidates.distances
+    return first_exactly(listed, k, beyond, exact_order)[1]

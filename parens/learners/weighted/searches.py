@@ -60,6 +60,10 @@ class Searches(NamedTuple):
             np.einsum("ij,ij->i", terms, weights.take(own[tile], axis=0), out=distances[tile])
         return distances
 
+    def exact_order(self, numbers: Array, rows: Array) -> Array:
+        """The order that puts each search's rows nearest first. The numbers are in order."""
+        return nearest_first(self.distances(numbers, rows), self.train.keys[rows], numbers)
+
 
 def known_features(train: Train, queries: Array) -> Array:
     """(n_queries, n_features) the cells that bring a query nearer to some rows than to others."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parens.data.record import Array
-from parens.learners.neighbours.metric import nearest_first
+from parens.learners.ranking import first_exactly
 from parens.learners.weighted.estimates import Estimates
 from parens.learners.weighted.searches import NOWHERE, Searches
 
@@ -33,7 +33,9 @@ def settle(estimates: Estimates, pieces: list[Shortlist], found: Array) -> None:
     if estimates.searches.dissent >= 0:
         shortlist = _left_by_majorities(estimates.searches, shortlist, found)
     if len(shortlist.rows):
-        _settle_in_order(estimates, shortlist._replace(rounded=np.abs(shortlist.rounded)), found)
+        order = estimates.searches.exact_order
+        numbers, rows = first_exactly(shortlist, len(found), estimates.beyond, order)
+        found[:, numbers] = rows.T
 
 
 def _left_by_majorities(searches: Searches, shortlist: Shortlist, found: Array) -> Shortlist:
@@ -49,22 +51,3 @@ def _left_by_majorities(searches: Searches, shortlist: Shortlist, found: Array) 
     span = found[:, first : first + len(sizes)]
     np.maximum(span, leader, out=span)
     return shortlist.take((leader[local] == NOWHERE).nonzero()[0])
-
-
-def _settle_in_order(estimates: Estimates, shortlist: Shortlist, found: Array) -> None:
-    """Only the candidates that rounding could have swapped are measured again."""
-    # The bits of a positive float sort as it does, and NumPy sorts 16-bit keys in linear time.
-    bits, depth = shortlist.rounded.view(np.uint32), len(found)
-    keys = np.array([bits, bits >> 16, shortlist.numbers, shortlist.numbers >> 16], np.uint16)
-    numbers, rows, rounded = shortlist.take(np.lexsort(keys))
-    starts = np.concatenate([[True], numbers[1:] != numbers[:-1]]).nonzero()[0]
-    limits = estimates.beyond(numbers, rounded)
-    close = np.zeros(len(rows) + 1, bool)  # whether each may truly be as near as the one before
-    close[1:-1], close[starts] = rounded[1:] <= limits[:-1], False
-    if len(unsure := (close[:-1] | close[1:]).nonzero()[0]):
-        lasts = starts[starts.searchsorted(unsure, "right") - 1] + depth - 1
-        unsure = unsure[rounded[unsure] <= limits[lasts]]
-        asking, among = numbers[unsure], rows[unsure]
-        distances = estimates.searches.distances(asking, among)
-        rows[unsure] = among[nearest_first(distances, estimates.train.keys[among], asking)]
-    found[:, numbers[starts]] = rows[starts + np.arange(depth)[:, None]]
