@@ -122,6 +122,12 @@ def test_copies_of_rows_earn_no_confidence(copies, any_length):
     assert np.abs(found - y[rows].mean()).mean() < 0.06
 
 
+def test_a_copy_of_a_lone_row_gets_its_class_where_other_copies_agree():
+    X, y = np.random.default_rng(0).normal(size=(150, 4)), np.arange(150) % 2
+    rows = np.r_[:150, :50]
+    assert (fitted(Table.of_numbers(X[rows], y[rows])).predict(X[50:]) == y[50:]).all()
+
+
 def test_a_tripled_table_gives_new_rows_what_the_table_gives():
     table = mixed(200)
     once, thrice = (fitted(table.take(np.arange(150).repeat(n))) for n in (1, 3))

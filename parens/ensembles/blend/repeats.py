@@ -35,25 +35,30 @@ def merged(train: Train) -> Train:
 
 @dataclass(frozen=True, eq=False)
 class Tallied(Blended):
-    """A blend that looks its repeated rows up.
+    """A blend that looks up the queries that equal training rows.
 
     patterns : (n_patterns, n_features) their cells, in the order of their bytes.
-    shares : (n_patterns, n_classes) proportional to their probabilities.
+    shares, strengths : (n_patterns, n_classes) and (n_patterns,). A pattern's probabilities are
+        proportional to its shares, plus its strength times the pooled probabilities.
     """
 
     patterns: Array
     shares: Array
+    strengths: Array
 
     def log_odds(self, queries: Array) -> Array:
         known, asked = _as_bytes(self.patterns), _as_bytes(queries)
         found = known.searchsorted(asked) % len(known)
-        log_odds, is_new = np.log(self.shares[found] + TINY), known[found] != asked
-        log_odds[is_new] = super().log_odds(queries[is_new])
-        return log_odds
+        is_known = known[found] == asked
+        shares = self.shares[found] * is_known[:, None]
+        strengths = np.where(is_known, self.strengths[found], 1)
+        rows = strengths.nonzero()[0]
+        shares[rows] += strengths[rows, None] * posteriors(super().log_odds(queries[rows]))
+        return np.log(shares + TINY)
 
 
 def with_tallies(blended: Blended, train: Train, sample: Train, held_out: Array) -> Blended:
-    """The blend that also knows the classes of the repeated rows in the unmerged `train`.
+    """The blend that also knows the classes of the unmerged `train`'s repeated and sampled rows.
 
     held_out : (n_sampled, n_classes) the pooled probabilities of the `sample`.
     """
@@ -63,7 +68,8 @@ def with_tallies(blended: Blended, train: Train, sample: Train, held_out: Array)
     if blended.train.n_rows == train.n_rows:  # a table of frequencies, whose weights count cases
         weights, case = train.weights, np.minimum(train.weights, 1)
     units = units_of(train)
-    rows = np.flatnonzero(np.bincount(units, weights)[units] > case)
+    is_repeated = np.bincount(units, weights)[units] > case
+    rows = np.flatnonzero(is_repeated | np.isin(train.keys, sample.keys))
     _, firsts, pattern = np.unique(units[rows], return_index=True, return_inverse=True)
     patterns, y, weights, case = train.X[rows[firsts]], train.y[rows], weights[rows], case[rows]
 
@@ -71,13 +77,18 @@ def with_tallies(blended: Blended, train: Train, sample: Train, held_out: Array)
     np.add.at(tallies, (pattern, y), weights)
     _, in_rows, in_sample = np.intersect1d(train.keys[rows], sample.keys, return_indices=True)
     pooled[pattern[in_rows]] = held_out[in_sample]
-    is_held = pooled.sum(axis=1) > 0
-    pooled[~is_held] = posteriors(blended.log_odds(patterns[~is_held]))
+    is_held = is_repeated[rows[firsts]] & (pooled.sum(axis=1) > 0)
 
     agree, others = tallies[pattern, y] - case, tallies.sum(axis=1)[pattern] - case
     strength = _strength(pooled[pattern, y], agree, others, weights * is_held[pattern])
-    order, shares = _as_bytes(patterns).argsort(), strength * pooled + tallies
-    return Tallied(**blended.__getstate__(), patterns=patterns[order], shares=shares[order])
+    # Repeated rows weigh heavily in the fit, so their held-out probabilities are used instead.
+    shares, order = tallies + strength * pooled * is_held[:, None], _as_bytes(patterns).argsort()
+    return Tallied(
+        **blended.__getstate__(),
+        patterns=patterns[order],
+        shares=shares[order],
+        strengths=strength * ~is_held[order],
+    )
 
 
 def _strength(pooled: Array, agree: Array, others: Array, weights: Array) -> float:
