@@ -82,14 +82,17 @@ class Evaluation(Record):
 
 def settings_of(value: Any) -> Any:
     """A method's or learner's settings as plain values."""
-    if isinstance(value, Record):
-        settings = {name: settings_of(item) for name, item in value.__getstate__().items()}
-        return {"kind": type(value).__name__, **settings}
-    if isinstance(value, tuple | list):
-        return [settings_of(item) for item in value]
-    if isinstance(value, np.generic):
-        return value.item()
-    return value if isinstance(value, str | int | float | None) else repr(value)
+    match value:
+        case np.generic():
+            return value.item()
+        case str() | int() | float() | None:
+            return value
+        case tuple() | list():
+            return list(map(settings_of, value))
+        case Record():
+            settings = {name: settings_of(item) for name, item in value.__getstate__().items()}
+            return {"kind": type(value).__name__, **settings}
+    return repr(value)
 
 
 def table_digest(table: Table) -> str:
