@@ -12,7 +12,7 @@ from parens.learners.neighbours.metric import Metric
 from parens.learners.neighbours.search import Search
 from parens.learners.neighbours.walk import CELLS_PER_TILE, Walk, Walker, likely_depth
 
-MOST_LISTED = 2**24
+MOST_LISTED = 2**23  # and one more for each cell of the table
 
 
 class Queries:
@@ -46,24 +46,24 @@ class TrainingRows(Queries):
         super().__init__(train, train.X[rows])
         self._k = k
         self._distances: list[tuple[slice, Array]] = []
-        self._lists: dict[Search, list[tuple[Array, Array]]] = {}
+        self._lists: dict[Search, list[tuple[slice, Array]]] = {}
 
     def walks(self, search: Search, counts: Array, needs: Array, depth: int) -> Iterator[Walk]:
         if search not in self._lists:
             self._lists[search] = list(self._tiles(search))
         walker = Walker(search, self.X, counts, needs)
-        for asking, lists in self._lists[search]:
-            yield walker.down(lists, asking)
+        for tile, lists in self._lists[search]:
+            yield walker.down(lists, np.arange(tile.start, tile.stop))
         yield from walker.alone()
 
     def all_distances(self, train: Train) -> Iterable[tuple[slice, Array]]:
         self._distances = self._distances or list(super().all_distances(train))
         return self._distances
 
-    def _tiles(self, search: Search) -> Iterator[tuple[Array, Array]]:
+    def _tiles(self, search: Search) -> Iterator[tuple[slice, Array]]:
         train, k = search.train, self._k
         n_lists = train.n_rows * (1 if len(search.rows) == train.n_rows else train.n_classes)
-        depth = min(3 * likely_depth(k), max(k, MOST_LISTED // n_lists))
+        depth = min(3 * likely_depth(k), max(k, (MOST_LISTED + train.X.size) // n_lists))
         for tile in blocks(len(self.X), CELLS_PER_TILE // depth):
             lists = search.nearest(self.X[tile], depth)
-            yield np.arange(tile.start, tile.stop), lists.T.astype(np.int32, "C")
+            yield tile, lists.T.astype(np.int32, "C")
