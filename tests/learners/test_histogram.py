@@ -12,8 +12,7 @@ from parens.data.table import UNSEEN, Table
 from parens.ensembles.bagging import Single
 from parens.ensembles.model import fit_model
 from parens.ensembles.samples import bootstrap_counts
-from parens.learners import histogram
-from parens.learners.histogram import Histogram
+from parens.learners.histogram import Histogram, bits, grid, learner
 from parens.learners.scores import best_class, posteriors
 from tests.plain import histogram as plain
 from tests.tables import blobs, mixed, train_and_queries
@@ -37,11 +36,12 @@ def assert_equals_plain(train, counts, n_bins, queries):
 
 
 @pytest.mark.parametrize("name", list(TABLES)[:5])
-@pytest.mark.parametrize("n_bins", [1, 2, 5])
+@pytest.mark.parametrize("n_bins", [1, 2, 5, 12, 200])
 def test_fast_equals_direct(name, n_bins, monkeypatch):
-    monkeypatch.setattr(histogram, "SCORES_PER_TILE", 150)
-    monkeypatch.setattr(histogram, "PAIRS_PER_TILE", 1000)
-    monkeypatch.setattr(histogram, "CELLS_PER_TILE", 200)
+    monkeypatch.setattr(grid, "SCORES_PER_TILE", 150)
+    monkeypatch.setattr(grid, "PAIRS_PER_TILE", 1000)
+    monkeypatch.setattr(grid, "CELLS_PER_TILE", 200)
+    monkeypatch.setattr(bits, "WORDS_PER_TILE", 30)
     train, queries = train_and_queries(TABLES[name], 25)
     counts = bootstrap_counts(train, Stream(0), range(2))
     assert_equals_plain(train, counts, n_bins, queries)
@@ -71,7 +71,7 @@ def test_counts_are_copies(name):
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize("room", [0, 10**6])
 def test_training_labels_are_the_labels_of_those_rows(name, room, monkeypatch):
-    monkeypatch.setattr(histogram, "MATCHES_KEPT", room)
+    monkeypatch.setattr(learner, "MATCHES_KEPT", room)
     train, _ = train_and_queries(TABLES[name])
     for counts in bootstrap_counts(train, Stream(0), range(2)):
         members = Histogram(3).fit(train, counts[None], SEEDS)
