@@ -8,6 +8,7 @@ import numpy as np
 from parens.data.record import Array, Record
 from parens.data.streams import Stream, Use
 from parens.data.table import UNSEEN, Table
+from parens.data.tiles import blocks
 from parens.data.train import Train
 
 FARTHEST = 1e12
@@ -30,14 +31,17 @@ class Preparation(Record):
     n_table_classes: int
 
     def queries(self, X: Array) -> Array:
-        queries = X.take(self.columns, axis=1)
-        with np.errstate(over="ignore"):
-            queries -= self.centre
-            queries /= self.scale
+        queries = np.empty((len(X), len(self.columns)))
+        for tile in blocks(len(X), 2**15 // X.shape[1]):  # every pass but the first is in the cache
+            kept = X[tile] if X.shape == queries.shape else X[tile].take(self.columns, axis=1)
+            with np.errstate(over="ignore"):
+                scaled = np.subtract(kept, self.centre, out=queries[tile])
+                scaled /= self.scale
+            scaled.clip(-FARTHEST, FARTHEST, out=scaled)
         if np.count_nonzero(self.ordinal):
             # An unseen level has no place in the order.
             queries[(queries == UNSEEN) & self.ordinal] = np.nan
-        return queries.clip(-FARTHEST, FARTHEST, out=queries)
+        return queries
 
     def per_table_class(self, values: Array) -> Array:
         """Spread (n_queries, n_prepared_classes) over the table's classes; absent ones get 0."""
