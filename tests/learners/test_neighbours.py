@@ -13,6 +13,7 @@ from parens.data.table import Table
 from parens.ensembles.bagging import Bagging
 from parens.ensembles.model import fit_model
 from parens.learners.neighbours import NearestNeighbours, NeighbourDensity, density, majority
+from parens.learners.neighbours.queries import Queries
 from parens.learners.neighbours.validation import Validation
 from parens.learners.scores import best_class, posteriors
 from tests.neighbour_tables import TABLES, grid, nominal
@@ -69,6 +70,17 @@ def test_members_that_run_out_of_neighbours_search_their_own_rows(learner):
     train, queries = train_and_queries(mixed(2400), 400)
     counts = np.concatenate([samples(train, "sparse", 2), samples(train, "bootstrap", 1)])
     assert_direct(learner(5), train, counts, queries, every=40)
+
+
+@each_learner
+def test_identical_queries_get_the_answers_that_they_would_get_alone(learner):
+    train, queries = train_and_queries(nominal(1200, [3, 2, 4]), 600)
+    queries[::50], queries[1::7, 0] = np.nan, np.nan
+    assert len(Queries(train, queries).X) < 50
+    assert_direct(learner(4), train, samples(train, "bootstrap", 2), queries, every=25)
+    member = fit(learner(), train, samples(train, "bootstrap", 1))
+    few_at_a_time = np.hstack([member.labels(some) for some in np.array_split(train.X, 8)])
+    assert_array_equal(member.training_labels(slice(None)), few_at_a_time)
 
 
 @each_learner

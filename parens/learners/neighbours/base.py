@@ -92,16 +92,16 @@ class CountedMembers(Members):
 
     def log_scores(self, queries: Array) -> Array:
         asked = Queries(self.train, queries)
-        return self._with_blanks(self.informed_scores(asked), asked.blank)
+        return self._with_blanks(self.informed_scores(asked), asked.blank)[:, asked.places]
 
     def labels(self, queries: Array) -> Array:
         asked = Queries(self.train, queries)
-        return self._with_blanks(self.informed_labels(asked), asked.blank)
+        return self._with_blanks(self.informed_labels(asked), asked.blank)[:, asked.places]
 
     def training_labels(self, rows: slice) -> Array:
         train, key = self.train, (TrainingRows, self.k, rows.indices(self.train.n_rows))
         asked = train.shared(key, lambda: TrainingRows(train, rows, self.k))
-        return self._with_blanks(self.informed_labels(asked), asked.blank)
+        return self._with_blanks(self.informed_labels(asked), asked.blank)[:, asked.places]
 
     @abstractmethod
     def informed_scores(self, queries: Queries) -> Array:

@@ -9,8 +9,8 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.base import Cost, Members
 from parens.learners.neighbours.base import CountedMembers, NeighbourLearner
-from parens.learners.neighbours.queries import Queries
-from parens.learners.neighbours.screen import FAR
+from parens.learners.neighbours.queries import Queries, dimensions_of
+from parens.learners.neighbours.screen import FAR, rows_of
 from parens.learners.neighbours.search import list_distances
 from parens.learners.neighbours.validation import Validation
 from parens.learners.neighbours.votes import class_worth
@@ -42,8 +42,7 @@ class NeighbourDensity(NeighbourLearner):
             enough = needs[:, None, :, label, None] * (1 - TIE)
             squared_radii[..., label] = walk.reaching(enough, distances)[..., 0]
         masses = needs if (worth := class_worth(train, totals)) is None else needs * worth
-        dimensions = Queries(train, validation.queries).dimensions
-        return best_class(_scores(masses, dimensions, squared_radii))
+        return best_class(_scores(masses, dimensions_of(validation.queries), squared_radii))
 
     def cost(self, n_rows: int, n_features: int, n_members: int) -> Cost:
         fit, query = super().cost(n_rows, n_features, n_members)
@@ -107,7 +106,7 @@ class NeighbourDensityMembers(CountedMembers):
                 enough = needs[walk.members, label] * (1 - TIE)
                 if walk.passed.dtype.kind != "f":
                     enough = np.ceil(enough).astype(np.min_scalar_type(self.k))
-                asked = queries.X.take(walk.queries, axis=0)
+                asked = rows_of(queries.X, walk.queries)
                 if len(enough) < len(walk.rows):  # fewer edges than rows, so they are measured last
                     reached = list_distances(train, asked, walk.reaching(enough, walk.rows))
                 else:

@@ -6,28 +6,43 @@ from functools import cached_property
 import numpy as np
 
 from parens.data.record import Array
+from parens.data.repeats import distinct_rows
 from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.neighbours.search import Search
 from parens.learners.neighbours.walk import CELLS_PER_TILE, Walk, Walker, likely_depth
 
+FEWEST_TO_MERGE = 512
 MOST_LISTED = 2**23  # and one more for each cell of the table
 
 
+def dimensions_of(queries: Array) -> Array:
+    """(n_queries, 1) how many features each query has."""
+    gaps = np.flatnonzero(np.isnan(queries)) // queries.shape[1]
+    return queries.shape[1] - np.bincount(gaps, minlength=len(queries))[:, None]
+
+
 class Queries:
-    """X : (n_informed, n_features) the queries that are not `blank`, (n_queries,)."""
+    """Where the training rows repeat, so will the queries, and identical ones are asked once.
+
+    places : each query's place among the distinct ones. blank : (n_distinct,)
+    X : (n_informed, n_features) the distinct queries that are not blank.
+    """
 
     come_again = False
 
     def __init__(self, train: Train, X: Array) -> None:
+        self.places: Array | slice = slice(None)
+        if len(X) >= FEWEST_TO_MERGE and Search.of(train).repeats.usual_copies > 2:
+            distinct, self.places = distinct_rows(X, np.arange(len(X)))
+            X = X.take(distinct, axis=0)
         self.blank = Metric.of(train).is_blank(X)
         self.X = X[~self.blank] if self.blank.any() else X
 
     @cached_property
     def dimensions(self) -> Array:
-        """(n_informed, 1) how many features each query has."""
-        return self.X.shape[1] - np.isnan(self.X).sum(axis=1, keepdims=True)
+        return dimensions_of(self.X)
 
     def walks(self, search: Search, counts: Array, needs: Array, depth: int) -> Iterator[Walk]:
         """Every member's walks among the rows of this search, down lists that start so deep."""
@@ -43,7 +58,7 @@ class TrainingRows(Queries):
     come_again = True
 
     def __init__(self, train: Train, rows: slice, k: int) -> None:
-        super().__init__(train, train.X[rows])
+        super().__init__(train, np.ascontiguousarray(train.X[rows]))
         self._k = k
         self._distances: list[tuple[slice, Array]] = []
         self._lists: dict[Search, list[tuple[slice, Array]]] = {}

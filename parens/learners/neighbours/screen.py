@@ -30,7 +30,7 @@ class Candidates(NamedTuple):
 class Asked(NamedTuple):
     """Queries as a screen reads them.
 
-    terms : (n_terms, n_queries). The first are -2 times the coordinates, and the last is constant.
+    terms : (n_terms, n_queries) what multiplies the terms of the screen; -2 z for its x.
     slack : (n_queries,) the part of the rounding bound that does not grow with the distance.
     """
 
@@ -56,13 +56,13 @@ class Screen:
         self.levels = metric.levels(MOST_INDICATORS)
         self.width = width = p * (1 + for_gaps) + len(self.levels[0]) + 2
         is_wide = len(rows) <= min(p // 2, 512) and not (for_gaps or train.has_gaps)
-        self.points = metric.coordinates(_rows_of(train.X, rows)) if is_wide else None
+        self.points = metric.coordinates(rows_of(train.X, rows)) if is_wide else None
         self.precise = precise = precise or is_wide  # float32 is too rough for such long sums
         n_padded = len(rows) + -len(rows) % (GROUP if len(rows) < 2048 else 128)
         self.terms = np.zeros((n_padded, width - is_wide * p), float if precise else np.float32)
         self.terms[len(rows) :, -2] = FAR
         for tile in blocks(len(rows), 2**16 // self.terms.shape[1]):
-            self._encode(_rows_of(train.X, rows[tile]), self.terms[tile])
+            self._encode(rows_of(train.X, rows[tile]), self.terms[tile])
         # A product errs by at most width * eps / 2 times the sum of its terms' sizes. That sum is
         # below 2 |z|^2 + 2 |x|^2, and so below 6 |z|^2 + 4 d^2. Two such errors separate a tie.
         self.rounding = (width + len(metric.nominal) + 8) * 2.0 ** (-52 if precise else -23)
@@ -84,12 +84,13 @@ class Screen:
 
     def ask(self, queries: Array) -> Asked:
         z, p = self.metric.coordinates(queries), self.n_numeric
-        terms = np.ones((self.width, len(queries)), self.terms.dtype)
+        terms = np.ones((self.terms.shape[1], len(queries)), self.terms.dtype)
         if self.for_gaps:
             seen = ~np.isnan(z)
             terms[p : 2 * p] = seen.T
             z = np.where(seen, z, 0)
-        np.multiply(z.T, -2, out=terms[:p])
+        if self.points is None:
+            np.multiply(z.T, -2, out=terms[:p])
         if n_levels := len(self.levels[0]):
             terms[-2 - n_levels : -2] = self.metric.query_levels(queries, self.levels).T
         terms[-1] = squares = np.vecdot(z, z)
@@ -101,10 +102,11 @@ class Screen:
         n_terms = terms.shape[1]
         if n_terms < 64:  # BLAS multiplies small matrices without repacking them
             terms = terms.reshape(-1, gcd(len(terms), 128), n_terms)
-        distances = terms @ np.ascontiguousarray(asked.terms[-n_terms:])
+        distances = terms @ np.ascontiguousarray(asked.terms)
         distances = distances.reshape(-1, len(asked.slack))
         if self.points is not None:
-            distances[: len(self.points)] += self.points @ asked.terms[:-n_terms]
+            z = self.metric.coordinates(asked.queries)
+            distances[: len(self.points)] -= 2 * (self.points @ z.T)
         for feature, metric, levels, codes in self.lookups:
             table = metric.feature_terms(asked.queries[:, feature, None], levels[:, None, None])
             distances += table[..., 0].astype(distances.dtype).take(codes[rows], axis=0)
@@ -149,9 +151,9 @@ class Screen:
                 yield Candidates(queries + tile.start, found + rows.start, distances)
 
 
-def _rows_of(X: Array, rows: Array) -> Array:
+def rows_of(X: Array, rows: Array) -> Array:
     """`X[rows]`, without a copy if they are consecutive."""
-    is_run = (rows[1:] - rows[:-1] == 1).all()
+    is_run = rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
     return X[rows[0] : rows[-1] + 1] if is_run else X.take(rows, axis=0)
 
 

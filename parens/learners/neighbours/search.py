@@ -12,7 +12,7 @@ from parens.data.tiles import blocks
 from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric, nearest_first
 from parens.learners.neighbours.pruning import FEWEST_QUERIES, LeafScreen
-from parens.learners.neighbours.screen import Asked, Candidates, Screen
+from parens.learners.neighbours.screen import Asked, Candidates, Screen, rows_of
 from parens.learners.ranking import first_exactly
 from parens.learners.scores import TIE
 
@@ -59,7 +59,7 @@ class Search:
 
     @cached_property
     def repeats(self) -> Repeats:
-        return Repeats(self.train, self.rows)
+        return Repeats(self.train.X, self.rows, self.train.keys)
 
     def nearest(self, queries: Array, k: int) -> Array:
         """Training rows, (n_queries, k), nearest first. k is capped at the number of rows."""
@@ -74,7 +74,7 @@ class Search:
         batches = [order[batch] for batch in blocks(len(order), size)]
         while batches:
             batch = batches.pop()
-            asked = screen.ask(queries.take(batch, axis=0))
+            asked = screen.ask(rows_of(queries, batch))
             # Far more candidates than usual mean that float32 cannot tell these rows apart.
             blurred = np.inf if screen.precise else 50 * usual * (len(batch) + 50)
             candidates = _gathered(screen, asked, k, min(blurred, MOST_CANDIDATES))

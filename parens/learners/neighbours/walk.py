@@ -10,6 +10,7 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.data.train import Train
+from parens.learners.neighbours.screen import rows_of
 from parens.learners.neighbours.search import Search
 from parens.learners.neighbours.votes import vote_counts
 from parens.learners.scores import TIE
@@ -99,7 +100,7 @@ class Walker:
     ) -> Iterator[Walk]:
         depth, n_members = min(depth, len(search.rows)), len(self.needs[members])
         for batch in blocks(len(asking), 2**20 // depth):
-            lists = search.nearest(self.queries.take(asking[batch], axis=0), depth)
+            lists = search.nearest(rows_of(self.queries, asking[batch]), depth)
             for tile in blocks(len(lists), CELLS_PER_TILE // (depth * n_members)):
                 yield self.down(lists[tile].T, asking[batch][tile], members)
 
