@@ -9,7 +9,7 @@ from parens.data.streams import Stream
 from parens.data.table import Table
 from parens.ensembles.adamenn import Adamenn
 from parens.ensembles.model import fit_model
-from parens.ensembles.subspace import Subspace, baselines, jury
+from parens.ensembles.subspace import Subspace, baselines, draws, jury
 from parens.ensembles.voting import VOTES
 from parens.learners.scores import best_class
 from parens.learners.weighted import nearest
@@ -193,3 +193,12 @@ def test_more_features_than_columns_are_refused():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError):
         Subspace(**settings)
+
+
+@pytest.mark.parametrize("size", [1, 30, 400, 799, 800])
+@pytest.mark.parametrize("unlike", [1, 5], ids=["alike", "one member apart"])
+def test_wide_draws_take_the_earliest_times(size, unlike):
+    times = np.random.default_rng(size).exponential(size=(6, 3, 800))
+    times[2] *= unlike
+    ranks = times.argsort().argsort()
+    assert_array_equal(draws._earliest(times, np.array([[size]]))[0], ranks < size)

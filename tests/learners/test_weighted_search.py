@@ -17,6 +17,7 @@ from parens.learners.weighted import (
     scanning,
     searches,
     sharing,
+    trees,
 )
 from tests.plain import subspaces as plain
 from tests.subspace_tables import TABLES, hard_case
@@ -114,6 +115,34 @@ def test_crowds_at_distance_0_give_the_exact_rows(n_queries):
     weights = np.random.default_rng(0).choice([0.0, 0, 0, 1], (12, n_queries, 14))
     weights[..., 5] = 1
     assert_exact(train, queries, weights, 4)
+
+
+def test_repeated_rows_and_queries_give_the_exact_rows():
+    table = blobs(40, 4)
+    train, queries = train_and_queries(table.take(np.arange(2060) % 40), 60)
+    assert_exact(train, queries, np.array([[[1.0, 0, 1, 0]], [[0, 1, 1, 2]]]), 3)
+
+
+@pytest.mark.parametrize("decimals", [8, 2, 0], ids=["no ties", "some ties", "given up"])
+def test_trees_find_the_exact_rows(decimals, monkeypatch):
+    table = blobs(340, 4)
+    train, queries = train_and_queries(replace(table, X=table.X.round(decimals)), 40)
+    queries[0], queries[1, 0], queries[2] = np.nan, np.nan, 1e6
+    weights = np.array([[[1.0, 1, 0, 0]], [[0, 1, 1, 1]], [[1, 0, 0, 1]]])
+    monkeypatch.setattr(trees, "LEAST_ROWS", 1)
+    assert (trees.by_trees(Searches(train, queries, weights, 5)) is None) == (decimals == 0)
+    assert_exact(train, queries, weights, 5)
+    assert_exact(train, queries, weights * [1, 2, 1, 1], 5)
+
+
+def test_trees_wait_for_enough_queries_and_stay_within_their_room(monkeypatch):
+    train, queries = train_and_queries(blobs(320, 3), 20)
+    asked = Searches(train, queries, np.eye(3)[:, None], 1)
+    monkeypatch.setattr(trees, "LEAST_ROWS", 1)
+    assert trees.by_trees(asked) is None
+    assert trees.by_trees(asked) is not None
+    monkeypatch.setattr(trees, "MOST_ROWS_IN_TREES", 2 * train.n_rows)
+    assert trees.by_trees(asked) is None
 
 
 def clusters(decimals):

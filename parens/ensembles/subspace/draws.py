@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from parens.learners.scores import TIE
 from parens.learners.weighted import nearest_rows
 
 SAMPLINGS = ("random", "weight", "weight-c", "mixture")
+LEAST_FEATURES_FOR_BAND = 512
 
 
 @dataclass(frozen=True)
@@ -85,10 +87,29 @@ class FeatureSampler(Record):
 
 def _earliest(times: Array, sizes: Array) -> Array:
     """Which times are among the least, for each of the sizes (n_counts, n_queries or 1)."""
-    ranked = times.view(np.int64)  # positive floats sort as their bits do, and those faster
-    ranked = np.partition(ranked, sizes.item() - 1) if sizes.size == 1 else np.sort(ranked)
-    cuts = ranked.view(float)[:, np.arange(times.shape[1]), sizes - 1]
-    return times <= cuts.swapaxes(0, 1)[..., None]
+    band, n_before = times, np.zeros(times.shape[:2], np.intp)
+    if sizes.size == 1 and times.shape[2] >= LEAST_FEATURES_FOR_BAND and len(times):
+        band, n_before = _band(times, sizes.item()) or (band, n_before)
+    ranked = np.sort(band.view(np.int64))  # positive floats sort as their bits do, and those faster
+    starts = np.arange(0, band.size, band.shape[2]).reshape(n_before.shape)
+    return times <= ranked.view(float).take(starts - n_before + sizes[:, None] - 1)[..., None]
+
+
+def _band(times: Array, size: int) -> tuple[Array, Array] | None:
+    """Each list's times around its `size`-th least, padded, and how many come before those.
+
+    Members' times are alike, so the first member's show where to look. Rarely they miss: None.
+    """
+    reach = 3 * isqrt(times.shape[2])
+    edges = np.sort(times[0]).take([size - reach, size + reach], axis=1, mode="clip")
+    before, up_to = times < edges[:, :1], times <= edges[:, 1:]
+    n_before, n_up_to = (each.sum(axis=2, dtype=np.int32) for each in (before, up_to))
+    if not n_before.max() < size <= n_up_to.min():
+        return None
+    widths = (n_up_to - n_before)[..., None]
+    band = np.full((*n_before.shape, widths.max()), np.inf)
+    band[np.arange(band.shape[2]) < widths] = times.take(np.flatnonzero(up_to ^ before))
+    return band, n_before
 
 
 def _times_drawn(drawn: Array, sizes: Array) -> Array:

@@ -22,12 +22,13 @@ from parens.ensembles.subspace.draws import FeatureSampler
 from parens.ensembles.voting import VOTES, tally
 from parens.learners.relevance import depth_for, has_copies
 from parens.learners.scores import best_class
-from parens.learners.weighted import Searches, distinct_members, nearest_weighted
+from parens.learners.weighted import Searches, distinct, nearest_weighted
 from parens.learners.weighted.products import n_terms
 
 CELLS_PER_TILE = 2**20
 LEAST_DISTANCES_TO_ADJOURN = 2**19
 """With fewer to come, another round of calls costs more than skipping decided queries saves."""
+FEATURES_PER_DISTANCE = 25  # each so many cost about as much again
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +57,9 @@ class SubspaceJury(Part):
     def labels(self, queries: Array) -> Array:
         if self.rule != "simple":
             return super().labels(queries)
-        labels = np.empty(len(queries), np.intp)
+        labels, chances = np.empty(len(queries), np.intp), self.sampler.chances(self.train, queries)
         for tile in self._tiles(len(queries), 1, self.n_neighbors):
-            labels[tile] = self._verdicts(queries[tile])
+            labels[tile] = self._verdicts(queries[tile], chances[tile])
         return labels
 
     def grid_shares(
@@ -106,16 +107,17 @@ class SubspaceJury(Part):
             member_points=items if itemised else None,
         )
 
-    def _verdicts(self, queries: Array) -> Array:
+    def _verdicts(self, queries: Array, chances: Array) -> Array:
         """The simple vote's winners. A query leaves once the members to come cannot overturn it."""
-        train, k, chances = self.train, self.n_neighbors, self.sampler.chances(self.train, queries)
+        train, k = self.train, self.n_neighbors
         points, undecided = np.zeros((len(queries), train.n_classes)), np.arange(len(queries))
         # Nothing is decided until more than half of the members have been heard.
         waiting, size = self._alike_first, ceil(0.55 * len(self.numbers))
+        work = train.n_rows * (1 + train.n_features // FEATURES_PER_DISTANCE)
         while len(undecided):
-            if (len(waiting) - size) * len(undecided) * train.n_rows < LEAST_DISTANCES_TO_ADJOURN:
+            if (len(waiting) - size) * len(undecided) * work < LEAST_DISTANCES_TO_ADJOURN:
                 size = len(waiting)
-            members, waiting, size = waiting[:size], waiting[size:], ceil(0.15 * len(self.numbers))
+            members, waiting, size = waiting[:size], waiting[size:], ceil(0.1 * len(self.numbers))
             asked = queries[undecided], chances[undecided]
             rows = self._rows(*asked, [self.n_features], [k], members)
             points[undecided] += tally(member_labels(train, rows[:, 0], k), train.n_classes)
@@ -140,7 +142,7 @@ class SubspaceJury(Part):
         """The members, led by those that drew the same features, as one search serves them all."""
         if not self.sampler.is_fixed:
             return np.arange(len(self.numbers))
-        original = distinct_members(self._fixed_weights[0])[1]
+        original = distinct(self._fixed_weights[0])[1]
         return np.lexsort((original, -np.bincount(original)[original]))
 
     def _tiles(self, n_queries: int, n_counts: int, k: int) -> list[slice]:
@@ -148,7 +150,7 @@ class SubspaceJury(Part):
         per_member = n_counts * max(depth_for(train, k), train.n_classes // 2)
         if not self.sampler.is_fixed:
             per_member = max(per_member, width)
-        return blocks(n_queries, CELLS_PER_TILE // max(len(self.numbers) * per_member, width))
+        return blocks(n_queries, CELLS_PER_TILE // max(len(self.numbers) * per_member, width // 3))
 
     def _rows(
         self,
@@ -165,12 +167,12 @@ class SubspaceJury(Part):
         by_majority = is_one_vote and train.priors is None and not has_copies(train)
         dissent = (depth - 1) // 2 if by_majority else 0
         capped = [min(count or train.n_features, train.n_features) for count in counts]
-        distinct = sorted(set(capped))
-        rows = np.empty((depth, len(distinct), len(members), len(queries)), np.int32)
+        sizes = sorted(set(capped))
+        rows = np.empty((depth, len(sizes), len(members), len(queries)), np.int32)
         n_weights = len(members) * (train.n_features if self.sampler.is_fixed else queries.size)
-        for tile in blocks(len(distinct), CELLS_PER_TILE // n_weights):
-            weights = self._weights(queries, chances, members, distinct[tile])
+        for tile in blocks(len(sizes), CELLS_PER_TILE // n_weights):
+            weights = self._weights(queries, chances, members, sizes[tile])
             flat = weights.reshape(-1, *weights.shape[2:])
             found = nearest_weighted(Searches(train, queries, flat, depth, dissent))
             rows[:, tile] = found.reshape(rows[:, tile].shape)
-        return rows.take([distinct.index(count) for count in capped], axis=1)
+        return rows.take([sizes.index(count) for count in capped], axis=1)

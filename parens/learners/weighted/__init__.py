@@ -9,10 +9,11 @@ Float32 estimates propose the rows, and float64 decides. Each file builds on tho
     shortlist  from a few candidates to the nearest rows
     scanning   candidates among all rows
     pruning    candidates among the leaves of a tall table that are near enough
+    trees      the nearest rows at once, where members keep a few features of a tall table
     nearest    the cheapest of these ways, after setting aside rows that coincide
 """
 
-from parens.learners.weighted.nearest import distinct_members, nearest_rows, nearest_weighted
+from parens.learners.weighted.nearest import distinct, nearest_rows, nearest_weighted
 from parens.learners.weighted.searches import NOWHERE, Searches
 
-__all__ = ["NOWHERE", "Searches", "distinct_members", "nearest_rows", "nearest_weighted"]
+__all__ = ["NOWHERE", "Searches", "distinct", "nearest_rows", "nearest_weighted"]

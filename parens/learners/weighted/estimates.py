@@ -18,7 +18,8 @@ TERMS_PER_SUM = 256
 class Estimates(ABC):
     """numbers : (n_members, n_queries) each search's place in the flat arrays.
 
-    blank, squares : (n_searches,) whether it has no known feature, and its weighted z^2.
+    blank, squares : (n_searches,) whether it has no known feature, and its squared distance
+        from a row at the origin and at each nominal feature's first level.
     per_tile : how many searches' estimates to hold at once.
     stretch, slack : the rounding that grows with an estimate, and with `squares`.
     """
@@ -30,8 +31,10 @@ class Estimates(ABC):
         self.numbers = np.arange(len(self.weights) * len(self.queries)).reshape(
             len(self.weights), -1
         )
-        squares = np.zeros(self.queries.shape)
-        squares[:, self.metric.numeric] = np.fmax(self.metric.coordinates(self.queries) ** 2, 0)
+        squares = np.fmax(self.metric.coordinates(self.queries) ** 2, 0)
+        if len(nominal := self.metric.nominal):
+            firsts = self.metric.query_levels(self.queries, (np.arange(len(nominal)), 0 * nominal))
+            squares = np.hstack([squares, firsts])[:, np.r_[self.metric.numeric, nominal].argsort()]
         self.squares = weighted_sums(searches.weights, squares).astype(np.float32).ravel()
         self.blank = searches.blank().ravel()
         least = min(LEAST_SEARCHES_PER_TILE, 2**22 // self.train.n_rows)

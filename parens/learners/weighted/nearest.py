@@ -1,6 +1,7 @@
 """The search under feature weights, by whichever way is cheapest. All give the same rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from parens.learners.weighted.pruning import pruned, query_blocks
 from parens.learners.weighted.scanning import scan
 from parens.learners.weighted.searches import NOWHERE, Searches, first_in_order
 from parens.learners.weighted.sharing import SharedProducts
+from parens.learners.weighted.trees import by_trees
 
 MOST_PAIRS_TO_SORT = 2**14
 MOST_TERMS_PER_QUERY = 2**22
@@ -33,15 +35,16 @@ def nearest_rows(train: Train, queries: Array, depth: int, weights: Array | None
 def nearest_weighted(searches: Searches) -> Array:
     """The nearest rows, (depth, n_members, n_queries), nearest first."""
     if searches.is_fixed:
-        originals, original = distinct_members(searches.weights)
+        originals, original = distinct(searches.weights)
         return _thinned(searches._replace(weights=searches.weights[originals])).take(original, 1)
     return _thinned(searches)
 
 
-def distinct_members(weights: Array) -> tuple[Array, Array]:
-    """The first member with each set of weights, and where each member's is among those."""
+def distinct(items: Array) -> tuple[Array, Array]:
+    """The first of each kind of item along axis 0, and where each item's is among those."""
     seen: dict[bytes, int] = {}
-    firsts = [seen.setdefault(own.tobytes(), member) for member, own in enumerate(weights)]
+    as_bytes = items.ravel().view(f"V{items[0].nbytes}").tolist()
+    firsts = [seen.setdefault(item, place) for place, item in enumerate(as_bytes)]
     originals = np.array(list(seen.values()))
     return originals, originals.searchsorted(firsts)
 
@@ -54,7 +57,11 @@ def _thinned(searches: Searches) -> Array:
     if (repeats := Search.of(train).repeats).usual_copies <= 2 * depth:
         return _crowds_first(searches)
     kept = train.shared(("unrepeated rows", depth), lambda: repeats.thinned(depth))
-    return _among(searches, kept, train.shared(("thinned", depth), lambda: train.take(kept)))
+    thinned = train.shared(("thinned", depth), lambda: train.take(kept))
+    if not searches.is_fixed:
+        return _among(searches, kept, thinned)
+    originals, original = distinct(searches.queries)  # where rows repeat, so do queries
+    return _among(searches.of_queries(originals), kept, thinned).take(original, 2)
 
 
 def _among(searches: Searches, rows: Array, their_train: Train) -> Array:
@@ -80,17 +87,25 @@ def _crowds_first(searches: Searches) -> Array:
 
 def _until_matched(searches: Searches, size: int) -> Array:
     """Search so many rows of the lowest keys, and more wherever too few were at distance 0."""
-    train, queries, weights, depth, _ = searches
+    train = searches.train
     if 3 * size > train.n_rows:
         return _nearest(searches)
     first = np.sort(train.shared("rows by key", train.keys.argsort)[:size])
     found = _among(searches, first, train.take(first))
     apart = searches.distances(np.arange(found[-1].size), found[-1].ravel()).nonzero()[0]
+    return _redone(searches, found, apart, partial(_until_matched, size=6 * size))
+
+
+def _redone(
+    searches: Searches, found: Array, numbers: Array, search: Callable[[Searches], Array]
+) -> Array:
+    """What was found, with the searches of these numbers made again by another `search`."""
+    train, queries, weights, depth, _ = searches
     weights = np.broadcast_to(weights, (len(weights), *queries.shape))
-    for tile in blocks(len(apart), 2**20 // train.n_features):
-        members, asking = np.divmod(apart[tile], len(queries))
+    for tile in blocks(len(numbers), 2**20 // train.n_features):
+        members, asking = np.divmod(numbers[tile], len(queries))
         again = Searches(train, queries[asking], weights[None, members, asking], depth)
-        found[:, members, asking] = _until_matched(again, 6 * size)[:, 0]
+        found[:, members, asking] = search(again)[:, 0]
     return found
 
 
@@ -98,6 +113,8 @@ def _nearest(searches: Searches) -> Array:
     train, queries, weights, depth, _ = searches
     if len(queries) * train.n_rows * (len(weights) + train.n_features / 8) <= MOST_PAIRS_TO_SORT:
         return _by_sorting(searches)
+    if answer := by_trees(searches):
+        return _redone(searches, *answer, _nearest)
     pieces, done = [], 0
     for block in query_blocks(searches):
         if (found := pruned(Products(searches.of_queries(block)))) is None:

@@ -14,8 +14,18 @@ from parens.learners.weighted.searches import Searches
 
 
 def n_terms(train: Train) -> int:
-    """A numeric feature has the terms x^2 and x, and a nominal one an indicator for each level."""
-    return 2 * len(Metric.of(train).numeric) + int(Metric.of(train).n_levels.sum())
+    """A numeric feature has the terms x^2 and x, and a nominal one those of its later levels."""
+    return 2 * len(Metric.of(train).numeric) + len(_later_levels(train)[0])
+
+
+def _later_levels(train: Train) -> tuple[Array, ...]:
+    """The levels that have an indicator. What a feature's first level adds is in `squares`."""
+
+    def listed() -> tuple[Array, ...]:
+        owners, codes = Metric.of(train).levels()
+        return owners[codes > 0], codes[codes > 0]
+
+    return train.shared("later levels", listed)
 
 
 def encode_rows(train: Train, order: Array, n_lanes: int) -> Array:
@@ -31,7 +41,7 @@ def encode_rows(train: Train, order: Array, n_lanes: int) -> Array:
             gaps = np.isnan(x)
             x[gaps], slabs[tile, :n][gaps] = 0, 1
         if len(metric.nominal):
-            levels = metric.row_levels(rows.reshape(-1, train.n_features), metric.levels())
+            levels = metric.row_levels(rows.reshape(-1, train.n_features), _later_levels(train))
             slabs[tile, 2 * n : -1] = levels.reshape(*rows.shape[:2], -1).mT
     return slabs
 
@@ -45,9 +55,11 @@ class Products(Estimates):
 
     def __init__(self, searches: Searches) -> None:
         metric = Metric.of(searches.train)
-        z, levels = metric.coordinates(searches.queries), metric.levels()
-        sides = ~np.isnan(z), np.nan_to_num(-2 * z), metric.query_levels(searches.queries, levels)
-        self.asked = np.concatenate(sides, axis=1, dtype=np.float32)
+        z, levels = metric.coordinates(searches.queries), _later_levels(searches.train)
+        beyond_first = metric.query_levels(searches.queries, levels)
+        beyond_first -= metric.query_levels(searches.queries, (levels[0], 0 * levels[1]))
+        self.asked = np.concatenate([~np.isnan(z), -2 * z, beyond_first], axis=1, dtype=np.float32)
+        self.asked[np.isnan(self.asked)] = 0
         self.is_constant = (self.asked == 1).all(axis=0)
         features = np.concatenate([metric.numeric, metric.numeric, metric.nominal[levels[0]]])
         self.term_weights = searches.weights.astype(np.float32, copy=False).take(features, axis=2)

@@ -36,7 +36,7 @@ class Searches(NamedTuple):
         """Whether each member has the same weights for several queries."""
         return self.weights.shape[1] < len(self.queries)
 
-    def of_queries(self, block: slice) -> "Searches":
+    def of_queries(self, block: slice | Array) -> "Searches":
         weights = self.weights if self.is_fixed else self.weights[:, block]
         return self._replace(queries=self.queries[block], weights=weights)
 
@@ -81,8 +81,8 @@ def weighted_sums(weights: Array, values: Array) -> Array:
 def first_in_order(distances: Array, count: int) -> Array:
     """Where the `count` least are along the last axis, least first, and tied ones as they stand."""
     # Positive floats sort as their bits do, and their last bits can carry their places.
-    places, keys = np.arange(distances.shape[-1]), distances.view(np.int64).copy()
-    keys &= -GRAIN
+    places = np.arange(distances.shape[-1])
+    keys = np.bitwise_and(distances.view(np.int64), -GRAIN, order="C")
     keys |= places
     keys.sort()
     order, steps = keys[..., :count] & (GRAIN - 1), np.diff(keys.ravel())

@@ -5,7 +5,7 @@ takes every term once, and a member's distance is the total of the sums of its s
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -23,13 +23,14 @@ class SharedProducts(Products):
 
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
         rows, tiles = self.all_rows(n_lanes), blocks(len(self.queries), self.per_tile // 4)
+        asked = self.asked.T.copy()  # terms are gathered faster as rows
         for block in blocks(len(self.numbers), 10 * PARTY):
             constant = self.constant_sums(block, rows)
             uses = (self.term_weights[block, 0] != 0) & ~self.is_constant
             for party, tile in product(blocks(len(uses), PARTY), tiles):
                 numbers = self.numbers[block][party, tile]
                 rest = constant[:, party, None] + self.squares[numbers][..., None]
-                yield numbers, _shared_sums(self.asked[tile], rows, uses[party]) + rest
+                yield numbers, _shared_sums(asked[:, tile], rows, uses[party]) + rest
 
 
 def _shared_sums(asked: Array, rows: Array, uses: Array) -> Array:
@@ -37,9 +38,10 @@ def _shared_sums(asked: Array, rows: Array, uses: Array) -> Array:
     bits = 1 << np.arange(len(uses), dtype=np.uint8)
     subsets = np.einsum("m,mt->t", bits, uses)
     terms, ends = subsets.argsort(kind="stable"), np.bincount(subsets, minlength=2).cumsum()
-    sums = np.empty((len(rows), len(ends) - 1, len(asked), rows.shape[2]), np.float32)
-    for place, own in enumerate(np.split(terms, ends)[1:-1]):  # without the empty subset
-        sums[:, place] = multiply(asked.take(own, axis=1), rows.take(own, axis=1))
+    sums = np.empty((len(rows), len(ends) - 1, asked.shape[1], rows.shape[2]), np.float32)
+    for place, (start, end) in enumerate(pairwise(ends)):  # without the empty subset
+        own = terms[start:end]
+        sums[:, place] = multiply(asked[own].T, rows.take(own, axis=1))
     belongs = (np.arange(1, len(ends)) & bits[:, None]) > 0
     totals = belongs.astype(np.float32) @ sums.reshape(*sums.shape[:2], -1)
     return totals.reshape(len(rows), len(uses), *sums.shape[2:])
