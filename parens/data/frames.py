@@ -10,7 +10,7 @@ from parens.data.reading.names import match, repeated
 from parens.data.reading.notation import Notation
 from parens.data.reading.values import declared_by, from_series
 from parens.data.record import Array
-from parens.data.table import Column, Schema
+from parens.data.table import Column, Schema, named
 
 
 def encode_frame(frame: pd.DataFrame) -> tuple[Array, tuple[Column, ...]]:
@@ -19,7 +19,7 @@ def encode_frame(frame: pd.DataFrame) -> tuple[Array, tuple[Column, ...]]:
     Categories, booleans and words are nominal, and ordered categories ordinal. Numbers, also as
     text, are continuous, and so are times.
     """
-    names = [name or f"x{index + 1}" for index, name in enumerate(_names(frame))]
+    names = named(_names(frame))
     if twice := repeated(names):
         raise InputError(f"The DataFrame has several columns named {listed(twice)}. Rename them.")
     X, others = _plain_numbers(frame, True)

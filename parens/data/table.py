@@ -1,5 +1,6 @@
 """A classification table in the user's own units and names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -10,6 +11,11 @@ from parens.data.record import Array, Record
 
 UNSEEN = -1.0
 """The code of a level that a column's `levels` do not list. Only new rows can hold it."""
+
+
+def named(names: Iterable[str]) -> list[str]:
+    """Columns that have no name, "", are called x1, x2, ... by their position."""
+    return [name or f"x{index + 1}" for index, name in enumerate(names)]
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Schema(Record):
     @lru_cache(maxsize=16)  # naming thousands of columns takes as long as a fit
     def numbered(n_columns: int, classes: tuple[str, ...]) -> "Schema":
         """Continuous columns x1, x2, ..."""
-        return Schema(tuple(Column(f"x{index + 1}") for index in range(n_columns)), classes)
+        return Schema(tuple(map(Column, named([""] * n_columns))), classes)
 
     @cached_property
     def names(self) -> list[str]:

@@ -13,7 +13,7 @@ from parens.data.reading.names import is_class_name
 from parens.data.reading.sheet import Sheet, rows_per_block
 from parens.data.reading.values import Values, Words
 from parens.data.record import Array
-from parens.data.table import Schema
+from parens.data.table import Schema, named
 from parens.data.tiles import blocks
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def read_hdf5(source: Source, options: ReadOptions, expected: Schema | None) -> 
     if len(datasets) == 2 and not any(names[:-1]):  # a matrix and its classes
         target = len(names) - 1
     if len(datasets) > 2:  # ahead of named features, nameless columns would pass for an index
-        names = [name or f"x{index + 1}" for index, name in enumerate(names)]
+        names = named(names)
     return Sheet(source.name, names, read, target=target)
 
 

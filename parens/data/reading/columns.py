@@ -13,7 +13,7 @@ from parens.data.reading.options import ReadOptions
 from parens.data.reading.sheet import Block, Sheet
 from parens.data.reading.values import holds
 from parens.data.record import Array
-from parens.data.table import UNSEEN, Column
+from parens.data.table import UNSEEN, Column, named
 
 
 class Columns:
@@ -21,7 +21,7 @@ class Columns:
 
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self.sheet = sheet
-        self.names = [name or f"x{index + 1}" for index, name in enumerate(sheet.names)]
+        self.names = named(sheet.names)
         self.dropped = {self._find(name, "--drop") for name in options.drop}
         self.kept = {self._find(name, "--keep") for name in options.keep}
         self.groups = None if options.groups is None else self._find(options.groups, "--groups")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from parens.data.errors import InputError
 from parens.data.phrases import counted, listed, shown
-from parens.data.table import Schema
+from parens.data.table import Schema, named
 
 _CLASS_NAMES = frozenset({"class", "label", "labels", "target", "outcome", "diagnosis", "species"})
 
@@ -75,7 +75,7 @@ def match(schema: Schema, names: Sequence[str], source: str) -> list[dict[str, i
 
 def _by_name(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, int]:
     """Each name's place. Another spelling counts if no other wanted name has it."""
-    names, taken = [name or f"x{index + 1}" for index, name in enumerate(names)], set(wanted)
+    names, taken = named(names), set(wanted)
     if absent := taken.difference(names):
         shared = repeated(map(loosely, taken))
         spellings = {key: name for name in absent if (key := loosely(name)) not in shared}

@@ -59,7 +59,12 @@ class Sheet:
 
     def whole(self, spelled: Collection[int], notes: list[str]) -> Block:
         """All rows, less repeats of the header and a last row of totals."""
-        columns = list(map(joined, zip(*self.read(spelled, False), strict=True)))
+        parts = list(zip(*self.read(spelled, False), strict=True))
+        if mixed := {i for i, each in enumerate(parts) if len({*map(type, each)}) > 1} - {*spelled}:
+            # Blocks that were taken for numbers have lost their spelling.
+            parts = list(zip(*self.read({*spelled, *mixed}, False), strict=True))
+        columns = list(map(joined, parts))
+        del parts
         if not columns or not len(columns[0]):
             raise InputError(
                 f"{self.source} has no rows of data. Give a file with a row for each case."

@@ -67,10 +67,14 @@ def as_numbers(cells: Sequence[Any], decimal: str) -> Array | None:
         texts = (text.translate(_SWAP_MARKS) for text in texts)
     try:
         numbers = np.fromiter(map(float, texts), np.float64, len(cells))
-        # To Python 18_25 is a number. With no number beside it, `None` may be a level.
-        return None if "_" in "".join(cells) or all(map(_AS_NAN.__contains__, cells)) else numbers
+        text = "".join(cells)
     except (ValueError, TypeError, AttributeError):
         return None
+    # Python takes more for numbers than `Notation` does, such as 18_25 and +Nan.
+    gaps = np.isnan(numbers).nonzero()[0].tolist()
+    is_plain = text.isascii() and "_" not in text and all(cells[row] in _AS_NAN for row in gaps)
+    # With no number beside it, `None` may be a level.
+    return numbers if is_plain and len(gaps) < len(cells) else None
 
 
 def from_series(series: Any, spelled: bool = False) -> Values:

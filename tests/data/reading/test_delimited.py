@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from parens.data.errors import InputError
 from parens.data.reading.formats import source
 from parens.data.reading.formats.bulk import _running_parity
 from tests.files import CLEAN, HEADER, ROWS, assert_same_table, joined, with_cell
@@ -181,6 +182,21 @@ def test_labels_stay_as_written_after_a_long_run_of_words(files):
     content = "x,grade,kind\n" + "1.5,top,a\n" * 100_000 + "2.5,01,01\n" * 170_000
     schema = files.read(content).table.schema
     assert schema.classes == ("01", "a") and schema.columns[1].levels == ("01", "top")
+
+
+@pytest.mark.usefixtures("either_parser")
+def test_numbers_before_the_first_word_stay_as_written(files):
+    rows = "1.5,01,a\n2.5,None,b\n" * 40_000 + "3.5,TRUE,a\n3.5,01,b\n" * 100_000
+    table = files.read("x,grade,kind\n" + rows).table
+    assert table.schema.columns[1].levels == ("01", "None", "TRUE")
+
+
+@pytest.mark.usefixtures("either_parser")
+@pytest.mark.parametrize("cell", ["Nan", "+nan", "\N{ARABIC-INDIC DIGIT ONE}"])
+def test_what_only_python_takes_for_a_number_is_named(cell, files):
+    rows = "".join(f"{row}.5,{'ab'[row % 2]}\n" for row in range(20))
+    with pytest.raises(InputError, match="line 22: column 'x' is numeric but holds"):
+        files.read(f"x,kind\n{rows}{cell},a\n")
 
 
 def test_a_quote_may_not_stay_open_to_the_end(files):

@@ -58,10 +58,14 @@ def read(
                 yield from (_columns(frame, spelled, body.head) for frame in frames)
             return
         frame = _read_whole(body, n_rows, _settings(body, numeric, worded))
-        if not all(pd.api.types.is_string_dtype(frame[index]) for index in worded):
-            # A long run of numbers among the words has lost its spelling.
-            frame = _read_whole(body, n_rows, _settings(body, numeric, set()))
-        yield _columns(frame, spelled, body.head)
+        columns = _columns(frame, spelled, body.head)
+        # Where words and numbers share a column, pandas has respelled some cells.
+        mixed = {index for index in numeric if isinstance(columns[index], Words)}
+        mixed |= {index for index in worded if not pd.api.types.is_string_dtype(frame[index])}
+        if mixed:
+            frame = _read_whole(body, n_rows, _settings(body, numeric - mixed, worded - mixed))
+            columns = _columns(frame, spelled, body.head)
+        yield columns
     except pd.errors.ParserError as error:
         deque(body.checked_rows(), maxlen=0)  # names the line at fault
         raise InputError(f"{body.source.name}: {shown(str(error))}. Save it again.") from None

@@ -63,15 +63,12 @@ class Body:
                 self.source.check_shape(0 if streamed else n_rows, width)
                 yield from bulk.read(self, n_rows, spelled, streamed)
                 return
-        rows, n_rows, worded = self.checked_rows(), 0, set(spelled)
+        rows, n_rows = self.checked_rows(), 0
         while block := list(islice(rows, rows_per_block(width))):
             n_rows += len(block)
             self.source.check_shape(0 if streamed else n_rows, width)
             columns = enumerate(zip(*block, strict=True))
-            values = [Words.of(c) if i in worded else from_texts(c, decimal) for i, c in columns]
-            if not streamed:  # later numbers among these words keep their spelling
-                worded = {i for i, each in enumerate(values) if isinstance(each, Words)}
-            yield values
+            yield [Words.of(c) if i in spelled else from_texts(c, decimal) for i, c in columns]
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None)).start + 1}"
