@@ -128,6 +128,15 @@ def test_a_copy_of_a_lone_row_gets_its_class_where_other_copies_agree():
     assert (fitted(Table.of_numbers(X[rows], y[rows])).predict(X[50:]) == y[50:]).all()
 
 
+def test_rows_are_equal_whatever_their_last_digits_and_the_sign_of_their_gaps():
+    X, y = np.random.default_rng(0).normal(size=(100, 4)), np.arange(100) % 2
+    X[::2, 0] = X[::3, 1] = np.nan
+    other_gaps = np.where(np.isnan(X), -np.nan, X)
+    model = fitted(Table.of_numbers(np.r_[X, other_gaps], np.r_[y, y]))
+    assert model.parts[0].train.n_rows == 100
+    assert (model.predict(np.nextafter(other_gaps, 9)) == y).all()
+
+
 def test_a_tripled_table_gives_new_rows_what_the_table_gives():
     table = mixed(200)
     once, thrice = (fitted(table.take(np.arange(150).repeat(n))) for n in (1, 3))

@@ -65,6 +65,8 @@ def _fit(table: Train, stream: Stream) -> tuple[Blended, Blended]:
     def part(chosen: slice, pooling: Pooling) -> Blended:
         pooled = components[chosen], pooling.weights, pooling.offsets
         blended = Blended(train, atlas, regions, *pooled, best_single=components[best].name)
+        if train is table or table.groups is not None:  # no repeats, or no way to judge them
+            return blended
         shares = posteriors(blended.pooled(held_out[chosen]))
         return with_tallies(blended, table, sample, shares)
 

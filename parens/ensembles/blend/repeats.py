@@ -5,16 +5,18 @@ A query that equals them also hears their own classes, as far as those foretell 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.repeats import units_of
+from parens.data.repeats import comparable, units_of
 from parens.data.train import Train
 from parens.ensembles.blend.fitted import Blended
 from parens.learners.scores import posteriors
 
 STRENGTHS = 2.0 ** np.arange(16, -5, -1)
+STEPS_PER_SD = 2.0**20
 TINY = 1e-300
 
 
@@ -47,7 +49,7 @@ class Tallied(Blended):
     strengths: Array
 
     def log_odds(self, queries: Array) -> Array:
-        known, asked = _as_bytes(self.patterns), _as_bytes(queries)
+        known, asked = self._known, _as_bytes(queries)
         found = known.searchsorted(asked) % len(known)
         is_known = known[found] == asked
         shares = self.shares[found] * is_known[:, None]
@@ -56,30 +58,36 @@ class Tallied(Blended):
         shares[rows] += strengths[rows, None] * posteriors(super().log_odds(queries[rows]))
         return np.log(shares + TINY)
 
+    @cached_property
+    def _known(self) -> Array:
+        return _as_bytes(self.patterns)
 
-def with_tallies(blended: Blended, train: Train, sample: Train, held_out: Array) -> Blended:
-    """The blend that also knows the classes of the unmerged `train`'s repeated and sampled rows.
 
+def with_tallies(blended: Blended, table: Train, sample: Train, held_out: Array) -> Blended:
+    """The blend that also knows the classes of the repeated and the sampled rows.
+
+    table : the training rows before they were merged.
     held_out : (n_sampled, n_classes) the pooled probabilities of the `sample`.
     """
-    if train.groups is not None or blended.train is train:
-        return blended
-    weights = case = train.weights / train.weights.mean()
-    if blended.train.n_rows == train.n_rows:  # a table of frequencies, whose weights count cases
-        weights, case = train.weights, np.minimum(train.weights, 1)
-    units = units_of(train)
-    is_repeated = np.bincount(units, weights)[units] > case
-    rows = np.flatnonzero(is_repeated | np.isin(train.keys, sample.keys))
+    # Weights are relative, and a row is one case. But in a table of frequencies, which lost no row
+    # in merging, a row stands for as many cases as it weighs.
+    weights = one_case = table.weights / table.weights.mean()
+    if blended.train.n_rows == table.n_rows:
+        weights, one_case = table.weights, np.minimum(table.weights, 1)
+    units = units_of(table)
+    is_repeated = np.bincount(units, weights)[units] > one_case
+    rows = np.flatnonzero(is_repeated | np.isin(table.keys, sample.keys))
     _, firsts, pattern = np.unique(units[rows], return_index=True, return_inverse=True)
-    patterns, y, weights, case = train.X[rows[firsts]], train.y[rows], weights[rows], case[rows]
+    patterns, y, weights = table.X[rows[firsts]], table.y[rows], weights[rows]
 
-    tallies, pooled = np.zeros((2, len(patterns), train.n_classes))
+    tallies, pooled = np.zeros((2, len(patterns), table.n_classes))
     np.add.at(tallies, (pattern, y), weights)
-    _, in_rows, in_sample = np.intersect1d(train.keys[rows], sample.keys, return_indices=True)
+    _, in_rows, in_sample = np.intersect1d(table.keys[rows], sample.keys, return_indices=True)
     pooled[pattern[in_rows]] = held_out[in_sample]
     is_held = is_repeated[rows[firsts]] & (pooled.sum(axis=1) > 0)
 
-    agree, others = tallies[pattern, y] - case, tallies.sum(axis=1)[pattern] - case
+    others = tallies.sum(axis=1)[pattern] - one_case[rows]
+    agree = tallies[pattern, y] - one_case[rows]
     strength = _strength(pooled[pattern, y], agree, others, weights * is_held[pattern])
     # Repeated rows weigh heavily in the fit, so their held-out probabilities are used instead.
     shares, order = tallies + strength * pooled * is_held[:, None], _as_bytes(patterns).argsort()
@@ -101,5 +109,6 @@ def _strength(pooled: Array, agree: Array, others: Array, weights: Array) -> flo
 
 
 def _as_bytes(X: Array) -> Array:
-    """(n_rows,) each row as one value that can be sorted and compared, gaps included."""
-    return np.ascontiguousarray(X).view(f"V{X.itemsize * X.shape[1]}")[:, 0]
+    """(n_rows,) each row as one value that can be sorted. Readers differ in the last digits."""
+    cells = comparable(np.rint(X * STEPS_PER_SD, order="C"))
+    return cells.view(f"V{cells.itemsize * cells.shape[1]}")[:, 0]
