@@ -62,7 +62,8 @@ class Comparison:
     ) -> Callable[[Pool], None]:
         """`extras` finds further figures, and `identity` holds the settings that decide them."""
         arguments = self._arguments
-        job = Job(arguments, {**self.trial.identity(), **identity}, [describe(self._readings[0])])
+        data, methods = describe(self._readings[0]), (self.trial.table, self.trial.methods.values())
+        job = Job(arguments, {**self.trial.identity(), **identity}, [data], [methods])
         # In fits: the evaluation, the extras (about one repeat), and the model to save.
         n_splits, n_folds = len(self.trial.splits), self.trial.splits.n_folds
         lengths = [n_splits + 0.01] + [n_folds + 1] * bool(extras) + [1] * bool(arguments.save)

@@ -1,17 +1,19 @@
 """Running a command's work with progress and, given --out, with checkpoints."""
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from parens.cli.console import note
 from parens.cli.watching import WatchedPool
+from parens.data.table import Table
 from parens.experiments.results import Results, library_versions
 from parens.experiments.trial import Evaluation
 from parens.parallel.signals import Interrupted
 from parens.parallel.tasks import Pool
 from parens.storage.atomic import require_writable
 from parens.storage.checkpoint import Checkpoint
+from parens.storage.files import written_by
 from parens.storage.resuming import ResumingPool
 
 Compute = Callable[[Pool], tuple[list[Evaluation], dict[str, Any]]]
@@ -19,12 +21,19 @@ Compute = Callable[[Pool], tuple[list[Evaluation], dict[str, Any]]]
 
 
 class Job:
-    """Refuses an --out that cannot be written, or that holds something else, when it is made."""
+    """Refuses an --out that cannot be written, or that holds something else, when it is made.
+
+    work : each table with its methods.
+    """
 
     def __init__(
-        self, arguments: Namespace, identity: dict[str, Any], data: list[dict[str, Any]]
+        self,
+        arguments: Namespace,
+        identity: dict[str, Any],
+        data: list[dict[str, Any]],
+        work: Sequence[tuple[Table, Iterable[object]]],
     ) -> None:
-        self._command, self._data = arguments.argv, data
+        self._command, self._data, self._work = arguments.argv, data, work
         self._identity = {"command": arguments.argv[0], **identity}
         self._checkpoint = self._stored = None
         if arguments.out:
@@ -47,6 +56,9 @@ class Job:
             return self._stored
         if self._stored is None:
             checkpoint.begin(self._command)
+        elif self._is_outdated(checkpoint):
+            note(f"Starting {checkpoint.path} again: 0.1.0 began it by a method since corrected.")
+            checkpoint.begin(self._command)
         elif status := checkpoint.status():
             note(f"Resuming {checkpoint.path}, which is {status.share_done:.0%} done.")
         try:
@@ -56,6 +68,13 @@ class Job:
             raise
         checkpoint.finish(results)
         return results
+
+    def _is_outdated(self, checkpoint: Checkpoint) -> bool:
+        """Resuming such a job would give the answer of neither release."""
+        from parens.experiments.revisions import would_answer_otherwise
+
+        is_old = written_by(checkpoint.path) == "0.1.0"
+        return is_old and any(would_answer_otherwise(*each) for each in self._work)
 
     def _results(self, compute: Compute, pool: Pool, watched: WatchedPool) -> Results:
         evaluations, extras = compute(pool)

@@ -83,7 +83,8 @@ def planned(arguments: Namespace, checked: Checked) -> Callable[[Pool], None]:
     from parens.reporting.study import study_conclusions, study_text
 
     options.require_distinct([*checked.paths], [arguments.out])
-    job = Job(arguments, checked.study.identity(), list(map(describe, checked.readings)))
+    methods = [(each.trial.table, each.methods.values()) for each in checked.study.subjects]
+    job = Job(arguments, checked.study.identity(), list(map(describe, checked.readings)), methods)
 
     def work(pool: Pool) -> None:
         if bundled.PATH in checked.paths:

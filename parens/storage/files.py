@@ -50,6 +50,14 @@ def is_vacant(path: Path) -> bool:
     return not path.exists() or (path.is_file() and path.stat().st_size == 0)
 
 
+def written_by(path: Path) -> str:
+    """The release that wrote a file which `read` has accepted."""
+    import h5py
+
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
+        return bytes(file.attrs["written_by"]).decode()
+
+
 def read(path: Path, *kinds: str) -> Any:
     """The value in a file of one of these kinds."""
     try:

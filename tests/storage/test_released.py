@@ -7,14 +7,16 @@ import shutil
 from contextlib import chdir
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from parens.storage import files
 from parens.storage.files import FORMAT_VERSION
 from tests.catalogue import MEMBERS
 from tests.commands import as_csv, command, succeed, summary
 from tests.storage.test_checkpoint import StoppedPool
-from tests.tables import mixed
+from tests.tables import blobs, mixed
 
 STORED = Path(__file__).parent / "stored"
 MODELS = {
@@ -48,6 +50,30 @@ def test_a_checkpoint_resumes_to_the_stored_results(stored):
     resumed, whole = (summary("status", name)["so_far"] for name in ("unfinished.h5", "results.h5"))
     assert resumed == whole
     assert "Kappa-error" in succeed("report", "results.h5").out
+
+
+@pytest.mark.parametrize(
+    ("job", "copies", "resumes"),
+    [
+        (["blend"], 2, False),
+        (["blend"], 1, True),
+        (["subspace", "--members", 4], 2, False),
+        (["subspace", "--members", 4, "--features", 2, "--k", 3], 2, True),
+        (["bag", "--members", 2, "--select", "forward"], 1, False),
+        (["bag", "--members", 2, "--select", "forward", "--learner", "knn"], 2, True),
+    ],
+)
+def test_work_by_a_method_since_corrected_is_done_again(
+    job, copies, resumes, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    as_csv(blobs(30).take(np.arange(30).repeat(copies)), "table.csv")
+    job = [*job, "table.csv", "--folds", 2, "--repeats", 1, "--out", "run.h5"]
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "__version__", "0.1.0")
+        command(*job, pool=StoppedPool(2))
+    notes = succeed(*job).err
+    assert ("Resuming" in notes, "since corrected" in notes) == (resumes, not resumes)
 
 
 def write_stored_files():
