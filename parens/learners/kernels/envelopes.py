@@ -18,13 +18,16 @@ ROUNDING = 2.0**-24
 LONGEST_SUM = 512
 """Rounding grows with the length of a sum, so a wider product is added up in parts."""
 
+SPARE_ROW = 0
+"""Of `Features.values`. Before each product, it is given the queries' squares for that group."""
+
 LOG2_E = float(np.log2(np.e))
 
 
 class Features:
     """The queries' side of the product that gives log kernels, in bits.
 
-    values : (width, n_queries) float32. The first row is spare: see `Envelope.coefficients`.
+    values : (width, n_queries) float32.
     squares : (n_continuous, n_queries) with zeros at gaps.
     error : the most that rounding changes a product, as a share of its terms' absolute sum.
     """

@@ -57,14 +57,7 @@ class Pairs:
         z = self._in_bandwidths(columns.numbers(X), centre)
         sides = [(z, z)]
         if columns.n_levels:
-            held, log_kernels = columns.indicators(X), columns.log_kernels(X)
-            log_peaks = np.add.reduceat(held * log_kernels, columns.starts, axis=1)
-            log_kernels -= log_peaks.repeat(columns.sizes, axis=1)
-            sides.append((held.T, LOG2_E * log_kernels.T))
-            log_peaks = log_peaks.sum(axis=1)  # these belong to one row of a pair only
-            for span in self.spans:
-                log_peaks[span] -= log_peaks[span].max()
-            self.weights *= np.exp(log_peaks)
+            sides.append(self._levels(X))
         if columns.has_gaps:
             z[np.isnan(z)] = 0
             gaps, marginals = np.isnan(X).T, LOG2_E * fit.log_marginals((members, labels), X).T
@@ -75,9 +68,24 @@ class Pairs:
         sides.append((ends, ends[::-1]))
         self.left, self.right = (np.concatenate(side) for side in zip(*sides, strict=True))
         self.cancelled = (squares > 10 * MOST_CANCELLATION).nonzero()[0]
-        # Clipping costs a pass, which pays only if more than a few kernels would underflow.
+        self.clips = len(self.cancelled) or self._often_underflows()
+
+    def _levels(self, X: Array) -> tuple[Array, Array]:
+        """The discrete columns' two sides. Their kernels' peaks go into the rows' weights."""
+        columns = self.fit.columns
+        held, log_kernels = columns.indicators(X), columns.log_kernels(X)
+        log_peaks = np.add.reduceat(held * log_kernels, columns.starts, axis=1)
+        log_kernels -= log_peaks.repeat(columns.sizes, axis=1)
+        log_peaks = log_peaks.sum(axis=1)
+        for span in self.spans:
+            log_peaks[span] -= log_peaks[span].max()
+        self.weights *= np.exp(log_peaks)
+        return held.T, LOG2_E * log_kernels.T
+
+    def _often_underflows(self) -> bool:
+        """From a sample of pairs. Clipping costs a pass, which pays only if more than a few do."""
         some = np.vecdot(self.left.T[:-1:16], self.right.T[1::16])
-        self.clips = len(self.cancelled) or 64 * np.count_nonzero(some < LEAST_EXPONENT) > len(some)
+        return bool(64 * np.count_nonzero(some < LEAST_EXPONENT) > len(some))
 
     def _in_bandwidths(self, numbers: Array, centre: Array | None) -> Array:
         """(n_continuous, n_drawn), about the centre, or else about each group's first row."""

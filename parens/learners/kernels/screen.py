@@ -11,7 +11,7 @@ import numpy as np
 from parens.data.record import Array
 from parens.data.tiles import blocks
 from parens.learners.kernels.densities import Densities, runs
-from parens.learners.kernels.envelopes import ROUNDING, Envelope, Features, product
+from parens.learners.kernels.envelopes import ROUNDING, SPARE_ROW, Envelope, Features, product
 
 TERMS_PER_TILE = 3 * 2**14
 ROWS_PER_TILE = 384
@@ -49,7 +49,7 @@ class Panel(NamedTuple):
 
     spans : each group among them, with its slice.
     coefficients : (n_kernels, width) for each envelope.
-    weights : (n_members or 1, n_kernels) for each envelope, or one for both.
+    weights : (n_members or 1, n_kernels) for each envelope.
     """
 
     spans: list[tuple[int, slice]]
@@ -121,7 +121,7 @@ class Screen:
         """A log height for each row, and the members' weights beside it that float32 can hold."""
         counts = self.fit.counts.take(rows, axis=1) if counts is None else counts
         if counts.dtype.kind == "u" and not self.fit.adaptive:
-            return np.zeros(len(rows)), [counts]
+            return np.zeros(len(rows)), [counts, counts]
         logs = self.fit.log_weights(slice(None), rows)
         heights = logs.max(axis=0)
         shares = np.exp((logs - heights).clip(-50.0, 0.0), dtype=np.float32)
@@ -153,8 +153,8 @@ class Sums:
             member, label = divmod(group, self.values.shape[2])
             members = slice(None) if self.screen.shared else slice(member, member + 1)
             for side, coefficients in enumerate(panel.coefficients):
-                values[0] = self.squares[side][group][queries]
-                weights = panel.weights[-side][:, span].astype(np.float32, copy=False)
+                values[SPARE_ROW] = self.squares[side][group][queries]
+                weights = panel.weights[side][:, span].astype(np.float32, copy=False)
                 more = _kernel_sums(weights, coefficients[span], values, in_logs)
                 sums = self.values[side, members, label]
                 if group in self._begun:
@@ -165,7 +165,7 @@ class Sums:
     def ceiling(self, panel: Panel, asked: Array) -> Array:
         """The most that a panel of one class would add for any member, at a quarter of the cost."""
         values = self.features.values.take(asked, axis=1)
-        values[0] = self.squares[0][panel.spans[0][0], asked]
+        values[SPARE_ROW] = self.squares[0][panel.spans[0][0], asked]
         most = panel.weights[0].max(axis=0, keepdims=True).astype(np.float32)
         return _kernel_sums(most, panel.coefficients[0], values, False)[0]
 
