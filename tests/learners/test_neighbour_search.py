@@ -68,6 +68,7 @@ def test_search_equals_sorting_every_distance(name, n_rows, most_direct, monkeyp
 def test_search_through_leaves_is_exact(make, n_rows, monkeypatch):
     monkeypatch.setattr(pruning, "MOST_VISITED", 2)
     monkeypatch.setattr(search, "ROWS_FOR_LEAVES", 512)
+    monkeypatch.setattr(search, "QUERIES_FOR_LEAVES", 1024)
     train, queries = train_and_queries(make(n_rows), 1100)
     queries[0, 0] = 1e12
     assert_exact(train, queries, 9, every=40)

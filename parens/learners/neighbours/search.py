@@ -19,8 +19,8 @@ from parens.learners.scores import TIE
 MOST_DIRECT_WORK = 50_000  # pairs times features, below which a screen saves nothing
 MOST_CANDIDATES = 2**19
 BATCH = 2**14  # queries, which are sorted as 16-bit numbers
-ROWS_FOR_LEAVES = 2**13  # in up to five columns, and twice as many for each of the next two
-QUERIES_FOR_LEAVES = 1024  # asked so far: about what ordering the rows costs
+ROWS_FOR_LEAVES = 2**13
+QUERIES_FOR_LEAVES = 2048  # asked so far: several times what ordering the rows costs
 ROWS_FOR_THINNING = 1024
 
 
@@ -110,7 +110,7 @@ class Search:
             self._screens[kind] = Screen(self.train, rows, for_gaps, self._precise)
         screen = self._screens[kind]
         self._n_asked += len(queries) * (len(queries) >= FEWEST_QUERIES)
-        is_tall = len(screen.rows) >= ROWS_FOR_LEAVES << min(max(screen.width - 7, 0), 2)
+        is_tall = len(screen.rows) >= ROWS_FOR_LEAVES
         if is_tall and self._n_asked >= QUERIES_FOR_LEAVES and kind not in self._tried_leaves:
             self._tried_leaves.add(kind)
             self._screens[kind] = LeafScreen.if_faster(screen, queries, k)
