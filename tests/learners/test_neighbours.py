@@ -57,6 +57,19 @@ def test_fast_equals_direct(learner, kind, name):
     assert_direct(learner(4), train, samples(train, kind, 1), queries)
 
 
+@pytest.mark.parametrize("small", [0, 1000], ids=["searching", "ranking"])
+@pytest.mark.parametrize("kind", ["bootstrap", "sparse", "fractional"])
+@pytest.mark.parametrize("name", TABLES)
+def test_every_way_to_a_density_equals_direct(name, kind, small, monkeypatch):
+    monkeypatch.setattr(density, "SMALL_CLASS", small)
+    monkeypatch.setattr(density, "FEW_DISTANCES", 0)
+    monkeypatch.setattr(density, "SCORES_PER_TILE", 2000)
+    train, queries = train_and_queries(TABLES[name](150), 10)
+    queries[0], queries[1, 0] = np.nan, np.nan
+    for n_members in (1, 3):
+        assert_direct(NeighbourDensity(4), train, samples(train, kind, n_members), queries)
+
+
 @each_learner
 @given(st.integers(3, 120), st.integers(1, 300), st.sampled_from(["bootstrap", "fractional"]))
 def test_fast_equals_direct_for_any_k(learner, n_rows, k, kind):
@@ -109,6 +122,7 @@ def test_training_labels_are_the_labels_of_the_training_rows(learner, name, smal
     monkeypatch.setattr(majority, "MOST_RANKED_ROWS", small)
     monkeypatch.setattr(density, "MOST_KEPT_ROWS", small)
     monkeypatch.setattr(density, "SMALL_CLASS", 0)
+    monkeypatch.setattr(density, "FEW_DISTANCES", 0)
     train, _ = train_and_queries(TABLES[name](200))
     for kind in ("bootstrap", "sparse", "fractional"):
         member = fit(learner(), train, samples(train, kind, 1))

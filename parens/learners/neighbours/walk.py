@@ -91,7 +91,7 @@ class Walker:
         """The walk down lists (depth, n_asking) for the queries at these positions."""
         counts = self.counts
         copies = counts.take(lists, axis=0) if members == EVERYONE else counts[:, members][lists]
-        walk = Walk(members, asking, lists, _running_totals(copies))
+        walk = Walk(members, asking, lists, running_totals(copies))
         self.short[asking, members] = walk.falls_short(self.needs[members])
         return walk
 
@@ -112,7 +112,7 @@ class Walker:
         return bool(shared < set_up + 2 * n_short @ self.needs)
 
 
-def _running_totals(copies: Array) -> Array:
+def running_totals(copies: Array) -> Array:
     """The sums down the first axis, as narrow as they can be. It may overwrite `copies`."""
     if copies.dtype.kind == "f":
         return copies.cumsum(axis=0, dtype=float)
