@@ -18,7 +18,7 @@ from scripts.benchmark.timing import seconds
 from scripts.peers.peer import Peer
 
 TITLES = ("one row", "many rows", "ours on one row, ms", "ours on a million rows at that rate, s")
-SECONDS_OF_ROWS, N_LONE_ROWS = 0.4, 5
+SECONDS_OF_ROWS, LEAST_LONE_ROWS, MOST_LONE_ROWS = 0.4, 5, 100
 
 
 def run(options: Namespace) -> None:
@@ -70,9 +70,12 @@ def _per_row(
     clock: Callable[[], float] = process_time,
 ) -> Any:
     """Seconds for a row alone, and for each further row of as many as take about `budget`."""
-    works = [work_for(queries[row : row + 1]) for row in range(N_LONE_ROWS)]
-    works[0]()  # the first question may build what later ones use
-    alone = spent = float(np.median([seconds(work, budget / 20, clock) for work in works]))
+    work_for(queries[:1])()  # the first question may build what later ones use
+    # Each row is asked once, so that neither side answers from what it kept for that row.
+    lone: list[float] = []
+    while len(lone) < LEAST_LONE_ROWS or (sum(lone) < budget / 4 and len(lone) < MOST_LONE_ROWS):
+        lone.append(seconds(work_for(queries[-len(lone) - 2 :][:1]), 0, clock))
+    alone = spent = float(np.median(lone))
     n_rows = 1
     while n_rows < len(queries) and (spent < max(budget / 2, 3 * alone) or n_rows < 32):
         growth = np.clip(budget / max(spent, 1e-6), 2, 30)
