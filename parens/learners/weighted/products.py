@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from parens.data.train import Train
 from parens.learners.neighbours.metric import Metric
 from parens.learners.weighted.estimates import Estimates, multiply, n_additions
 from parens.learners.weighted.searches import Searches
+
+ROW_SUM, QUERY_SUM = -2, -1
+"""A member's last two terms: all that depends on the row alone, and on the query alone."""
+
+
+class Batch(NamedTuple):
+    """The two sides of some products, each of which answers `numbers.shape[1]` searches."""
+
+    numbers: Array  # (n_products, n_searches)
+    asked: Array  # (n_products, n_searches, width)
+    rows: Array  # (n_slabs, n_products, width, n_lanes)
 
 
 def n_terms(train: Train) -> int:
@@ -74,10 +86,13 @@ class Products(Estimates):
         return 2 * n_additions(self.asked.shape[1] + 1)  # the constant terms' sum is summed again
 
     def tiles(self, n_lanes: int) -> Iterator[tuple[Array, Array]]:
-        rows, together = self.all_rows(n_lanes), 0
+        rows = self.all_rows(n_lanes)
         if self.searches.is_fixed:
-            together = max(1, self.per_tile // max(len(self.queries), self._own[0].shape[1]))
-        for numbers, asked, own_rows in self.sides(rows, together):
+            together = self.per_tile // max(len(self.queries), self._own[0].shape[1])
+            batches = self.in_own_terms(rows, together)
+        else:
+            batches = self.in_all_terms(rows)
+        for numbers, asked, own_rows in batches:
             for tile in blocks(numbers.shape[1], self.per_tile):
                 yield numbers[:, tile], multiply(asked[:, tile], own_rows)
 
@@ -85,24 +100,23 @@ class Products(Estimates):
         train, order = self.train, np.arange(self.train.n_rows)
         return train.shared(("slabs", n_lanes), lambda: encode_rows(train, order, n_lanes))
 
-    def sides(self, rows: Array, together: int) -> Iterator[tuple[Array, Array, Array]]:
-        """Numbers (n, m), their terms (n, m, width), and the rows' (n_slabs, n, width, n_lanes).
+    def in_all_terms(self, rows: Array) -> Iterator[Batch]:
+        """Every search in one product."""
+        numbers = self.numbers.reshape(1, -1)
+        yield Batch(numbers, self.all_terms.reshape(*numbers.shape, -1), rows[:, None])
 
-        Fixed members come so many `together`, in their own terms alone. With 0, all are one batch.
-        """
-        if not together:
-            numbers = self.numbers.reshape(1, -1)
-            yield numbers, self.all_terms.reshape(*numbers.shape, -1), rows[:, None]
-            return
+    def in_own_terms(self, rows: Array, together: int) -> Iterator[Batch]:
+        """A narrower product for each member whose features are fixed, so many `together`."""
         for members in blocks(len(self.numbers), together):
             terms, weights = (each[members] for each in self._own)
-            width = 2 + np.count_nonzero(weights[:, :-2].any(axis=0))
+            width = 2 + np.count_nonzero(weights[:, :ROW_SUM].any(axis=0))
             own_rows = rows.take(terms[:, -width:], axis=1)
-            own_rows[:, :, -2] = self.constant_sums(members, rows)
+            own_rows[:, :, ROW_SUM] = self.constant_sums(members, rows)
+            # The last two terms lie past the queries' end, and are filled in below.
             asked = self.asked.take(terms[:, -width:], axis=1, mode="clip")
             asked *= weights[:, -width:]
-            asked[..., -2], asked[..., -1] = 1, self.squares[self.numbers[members].T]
-            yield self.numbers[members], asked.swapaxes(0, 1), own_rows
+            asked[..., ROW_SUM], asked[..., QUERY_SUM] = 1, self.squares[self.numbers[members].T]
+            yield Batch(self.numbers[members], asked.swapaxes(0, 1), own_rows)
 
     @cached_property
     def all_terms(self) -> Array:
@@ -114,7 +128,7 @@ class Products(Estimates):
 
     @cached_property
     def _own(self) -> tuple[Array, Array]:
-        """Each member's varying terms and their weights, then two places for the rows' 1."""
+        """Each member's varying terms and their weights, then the rows' 1 for the two sums."""
         weights = self.term_weights[:, 0] * ~self.is_constant
         used = weights != 0
         width = int(used.sum(axis=1).max())

@@ -50,7 +50,8 @@ def pruned(products: Products) -> Array | None:
         return None
     own = searches.is_fixed and len(products.queries) >= LEAST_QUERIES_FOR_OWN_TERMS
     pieces, room = [], MOST_CANDIDATES
-    for (numbers,), (asked,), own_rows in products.sides(rows, together=int(own)):
+    batches = products.in_own_terms(rows, 1) if own else products.in_all_terms(rows)
+    for (numbers,), (asked,), own_rows in batches:
         limits, visits = (each[numbers[0] : numbers[-1] + 1] for each in plan)
         if (near := _visit(asked, own_rows[:, 0], limits, visits, room)) is None:
             return None
