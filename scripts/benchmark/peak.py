@@ -22,11 +22,20 @@ def peak_mb() -> float:
 
 
 def impose(cap_mb: float) -> None:
-    np.ones((300, 300)) @ np.ones((300, 300))  # so that BLAS has reserved its buffers
-    # Linux counts such address space against the limit, though no memory stands behind it.
-    reserved = _status()["VmData"] - _status()["VmRSS"]
-    limit = int(cap_mb * MB) + reserved if cap_mb < inf else resource.RLIM_INFINITY
+    limit = int(cap_mb * MB) + _reserved() if cap_mb < inf else resource.RLIM_INFINITY
     resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.RLIM_INFINITY))
+
+
+def _reserved() -> int:
+    """Address space that Linux counts against the limit, though no memory stands behind it.
+
+    BLAS and Arrow, which holds pandas' text, each reserve some when first used.
+    """
+    import pandas as pd
+
+    np.ones((300, 300)) @ np.ones((300, 300))
+    pd.Series(["text"])
+    return _status()["VmData"] - _status()["VmRSS"]
 
 
 def _status() -> dict[str, int]:
