@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks, blocks_of
+from parens.data.tiles import blocks
 from parens.learners.kernels import tiny
 from parens.learners.kernels.densities import Densities, runs
 from parens.learners.kernels.envelopes import LOG2_E
@@ -66,7 +66,9 @@ class Pairs:
         squares, ends = np.einsum("ji,ji->i", z, z), np.ones((2, len(rows)))
         ends[1] = -0.5 * squares
         sides.append((ends, ends[::-1]))
-        self.left, self.right = (np.concatenate(side) for side in zip(*sides, strict=True))
+        self.left, self.right = np.empty((2, sum(len(side) for side, _ in sides), len(rows)))
+        for whole, parts in zip((self.left, self.right), zip(*sides, strict=True), strict=True):
+            np.concatenate(parts, out=whole)
         self.cancelled = (squares > 10 * MOST_CANCELLATION).nonzero()[0]
         self.clips = len(self.cancelled) or self._often_underflows()
 
@@ -89,14 +91,13 @@ class Pairs:
 
     def _in_bandwidths(self, numbers: Array, centre: Array | None) -> Array:
         """(n_continuous, n_drawn), about the centre, or else about each group's first row."""
-        firsts, z = [span.start for span in self.spans], np.empty(numbers.shape[::-1])
+        firsts, sizes = np.array([(span.start, span.stop - span.start) for span in self.spans]).T
         centres = numbers[firsts] if centre is None else centre[None].copy()
         centres[np.isnan(centres)] = 0
         precisions = self.fit.precisions[divmod(self.groups[firsts], self.fit.train.n_classes)]
-        scales = np.sqrt(LOG2_E * precisions)
-        for span, middle, scale in zip(self.spans, centres, scales, strict=True):
-            np.multiply((numbers[span] - middle).T, scale[:, None], out=z[:, span])
-        return z
+        z = numbers - centres.repeat(sizes, axis=0)
+        z *= np.sqrt(LOG2_E * precisions).repeat(sizes, axis=0)
+        return z.T
 
     def pilot(self, team: Team) -> Array:
         """(n_drawn,), up to a factor for each group. The table alone fixes the team's pieces."""
@@ -119,7 +120,8 @@ class Pairs:
         sums, weights = np.zeros(len(self.weights)), self.weights
         for rows, end in strips:
             left, width = self.left.T[rows], TERMS_PER_TILE // (rows.stop - rows.start)
-            for others in blocks_of(slice(rows.start, end), width):
+            for start in range(rows.start, end, width):
+                others = slice(start, min(start + width, end))
                 kernels = self._exp2(left @ self.right[:, others])
                 sums[rows] += kernels @ weights[others]
                 if (first := max(others.start, rows.stop)) < others.stop:

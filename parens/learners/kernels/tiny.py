@@ -11,7 +11,7 @@ from parens.learners.kernels.densities import Densities
 from parens.learners.kernels.exact import LEAST_EXPONENT
 from parens.learners.scores import best_class
 
-MOST_CELLS = 2**17
+MOST_CELLS = 3 * 2**18
 
 
 def suits(fit: Densities) -> bool:
