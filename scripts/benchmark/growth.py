@@ -8,7 +8,6 @@ from scripts.benchmark.large import Job, measure
 from scripts.benchmark.timing import print_header, print_row
 
 METHODS = ("bagged kde", "bagged knn", "bagged gm")
-N_ASKED = {"bagged kde, overlapping": 4096}  # all the queries would take ten minutes
 
 
 def run(options: Namespace) -> None:
@@ -16,9 +15,7 @@ def run(options: Namespace) -> None:
     print_header("", *(f"{n:,} rows, s" for n in sizes), "times as long", "peak MB", "cap MB", "")
     for kind, method in product(("separate", "overlapping"), METHODS):
         if re.search(options.only, name := f"{method}, {kind}"):
-            n_asked = N_ASKED.get(name)
-            jobs = [Job(method, n, n // 10, kind == "overlapping", n_asked) for n in sizes]
+            jobs = [Job(method, n, n // 10, kind == "overlapping") for n in sizes]
             small, large = measure(jobs)
             times = small.seconds, large.seconds, large.seconds / small.seconds
-            note = large.note or (f"Scaled from {n_asked:,} queries." if n_asked else "")
-            print_row(name, *times, large.peak_mb, large.cap_mb, note)
+            print_row(name, *times, large.peak_mb, large.cap_mb, large.note)

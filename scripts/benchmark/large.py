@@ -29,13 +29,10 @@ UNCAPPED = "It failed under the cap, and was run again without."
 
 @dataclass(frozen=True)
 class Job:
-    """`n_asked` of the queries are asked, if it is given, and their time is scaled to all."""
-
     method: str
     n_rows: int
     n_queries: int
     overlapping: bool = False
-    n_asked: int | None = None
     n_members: int | None = None
     questions: tuple[str, ...] = ("predict",)
 
@@ -100,12 +97,12 @@ def _capped(job: Job, foretold_mb: float) -> Outcome:
 
 
 def _time(job: Job, estimator: Any, X: Array, y: Array) -> float:
-    asked = X[job.n_rows :][: job.n_asked]
+    asked = X[job.n_rows :]
     fitting, asking = [], []
     while sum(fitting + asking) < 1:  # a quick job is repeated, each time on a new model
         fitting.append(seconds(lambda: estimator.fit(X[: job.n_rows], y[: job.n_rows]), 0))
         asking.append(seconds(lambda: [getattr(estimator, q)(asked) for q in job.questions], 0))
-    return min(fitting) + min(asking) * job.n_queries / len(asked)
+    return min(fitting) + min(asking)
 
 
 def _stop(*_: object) -> NoReturn:
