@@ -78,7 +78,7 @@ class Screen:
         self.raised = fit.train.n_rows * max(most * shared, 1) * 2.0 ** (LEAST_BITS + 1)
         self.in_logs = not shared and _out_of_range(fit, len(self.kernels) / len(fit))
         self._kept: dict[Hashable, Panel] = {}
-        self._room = BYTES_KEPT + fit.train.X.nbytes
+        self._room = max(BYTES_KEPT, fit.train.X.nbytes * 3 // 4)
 
     def bounds(self, features: Features, wanted: Array | None = None) -> Bounds:
         """From all the kernels, or with ceilings that hold only where `wanted` is set."""
