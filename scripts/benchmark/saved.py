@@ -57,8 +57,10 @@ def _peers(contest: Contest, problem: Problem) -> list[tuple[Any, Any]]:
         budget = SECONDS_OF_ROWS / min(2, len(contest.peers))
         if peer.loop is None:
             return timed(1, budget), 0
-        fixed = timed(0, 0.02)
-        return fixed, (timed(2, budget) - fixed) / 2
+        fixed, two = timed(0, 0.02), timed(2, budget)
+        if (two < 2 * fixed).any():  # two members would be lost in the noise of the rest
+            return fixed, (timed(N_MEMBERS, budget) - fixed) / N_MEMBERS
+        return fixed, (two - fixed) / 2
 
     return list(contest.each_peer(measure, problem).values())
 
