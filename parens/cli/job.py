@@ -71,10 +71,11 @@ class Job:
 
     def _is_outdated(self, checkpoint: Checkpoint) -> bool:
         """Resuming such a job would give the answer of neither release."""
+        if written_by(checkpoint.path) != "0.1.0":
+            return False
         from parens.experiments.revisions import would_answer_otherwise
 
-        is_old = written_by(checkpoint.path) == "0.1.0"
-        return is_old and any(would_answer_otherwise(*each) for each in self._work)
+        return any(would_answer_otherwise(*each) for each in self._work)
 
     def _results(self, compute: Compute, pool: Pool, watched: WatchedPool) -> Results:
         evaluations, extras = compute(pool)

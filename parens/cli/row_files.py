@@ -51,4 +51,4 @@ def write_feature_weights(path: Path, evaluation: "Evaluation", row_numbers: Arr
         [row_numbers[rows], weights[rows].astype(float).round(8)]
         for rows in blocks(len(weights), CELLS_PER_CHUNK // weights.shape[1])
     )
-    write_file(path, ["row", *(column.name for column in evaluation.schema.columns)], chunks)
+    write_file(path, ["row", *evaluation.schema.names], chunks)

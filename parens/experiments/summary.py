@@ -88,7 +88,7 @@ def grid(outcome: Outcome) -> list[dict[str, Any]]:
 def _findings(evaluation: Evaluation, label: str) -> dict[str, Any]:
     """What the fits found, over all splits."""
     outcome = evaluation.outcomes[label]
-    names = [column.name for column in evaluation.schema.columns]
+    names = evaluation.schema.names
     found: dict[str, Any] = {}
     for fact, values in outcome.facts.items():
         if fact in ("survivors", "restarts"):

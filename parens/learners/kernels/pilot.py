@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from parens.data.record import Array
-from parens.data.tiles import blocks
+from parens.data.tiles import blocks, blocks_of
 from parens.learners.kernels import tiny
 from parens.learners.kernels.densities import Densities, runs
 from parens.learners.kernels.envelopes import LOG2_E
@@ -120,8 +120,7 @@ class Pairs:
         sums, weights = np.zeros(len(self.weights)), self.weights
         for rows, end in strips:
             left, width = self.left.T[rows], TERMS_PER_TILE // (rows.stop - rows.start)
-            for start in range(rows.start, end, width):
-                others = slice(start, min(start + width, end))
+            for others in blocks_of(slice(rows.start, end), width):
                 kernels = self._exp2(left @ self.right[:, others])
                 sums[rows] += kernels @ weights[others]
                 if (first := max(others.start, rows.stop)) < others.stop:

@@ -25,7 +25,7 @@ def read_delimited(source: Source, options: ReadOptions, expected: Schema | None
     lines = source.first_lines(skip)
     if lines and (stated := re.fullmatch(r'"?sep=([,;|\t ])"?\n', lines[0])):  # Excel's hint
         skip, separator, lines = skip + 1, separator or stated[1], lines[1:]
-    if expected and lines and [lines[0].strip('"\n')] == [c.name for c in expected.columns]:
+    if expected and lines and [lines[0].strip('"\n')] == expected.names:
         separator = separator or "\t"  # a lone column, whose spaces and commas part nothing
     dialect = find_dialect(lines, separator)
     rows = list(dialect.rows(lines, skip))

@@ -182,7 +182,7 @@ class Head:
         return known
 
     def _names_expected(self, cells: Sequence[str], schema: Schema) -> bool:
-        names = {loosely(column.name) for column in schema.columns}
+        names = set(map(loosely, schema.names))
         levels = {level for column in schema.columns for level in column.levels + column.codes}
         found = names & {loosely(cell) for cell in cells if cell not in levels}
         n_words = sum(self._kind(name) == "word" for name in found)  # a number may be a value
